@@ -1,0 +1,1 @@
+"""The engine, and the ways into it: the command line and HTTP."""

@@ -1,0 +1,1 @@
+"""Graders that are pure computation: they run no program and ask no model."""

@@ -1,0 +1,1 @@
+"""Rewards for reinforcement learning on language models."""

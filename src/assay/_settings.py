@@ -1,0 +1,85 @@
+"""The operator's configuration: arguments first, then ASSAY_* variables, then a YAML file."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from assay._errors import AssayError
+from assay._text import suggestion
+
+Config = str | os.PathLike[str] | Mapping[str, Any]
+_Count = Annotated[int, Meta(ge=1)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Each field is a key of the file and, in capitals after ASSAY_, a variable. See docs/configuration.md."""
+
+    url: str | None = None
+    api_key: str | None = None
+    workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    services: tuple[str, ...] | None = None
+    plugins: dict[str, str] = {}
+    grader_time_limit_s: Annotated[float, Meta(gt=0, le=86_400)] = 10.0
+    grader_memory_limit_mb: _Count = 4096
+
+    host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8000
+    allow_no_key: bool = False
+    max_body_mb: _Count = 64
+    max_tasks: _Count = 65_536
+    max_responses: _Count = 262_144
+
+    def __repr__(self) -> str:
+        return "Settings(...)"  # keys must not reach a traceback or a log
+
+
+def load_settings(config: Config | None = None, **arguments: Any) -> Settings:
+    """Merge the three sources. An argument of None is one that was not given."""
+    config = config if config is not None else os.environ.get("ASSAY_CONFIG") or {}
+    if isinstance(config, Mapping):
+        values = _checked(config, "the configuration")
+    else:
+        values = _checked(_read_file(config), os.fspath(config))
+    for key in Settings.__struct_fields__:
+        if text := os.environ.get(variable := f"ASSAY_{key.upper()}"):
+            values |= _checked({key: text}, variable)
+    values |= _checked({key: value for key, value in arguments.items() if value is not None}, "the arguments")
+    return Settings(**values)
+
+
+def _read_file(path: str | os.PathLike[str]) -> Mapping[str, Any]:
+    import yaml  # slow to import, and most runs have no file
+
+    try:
+        with open(path, "rb") as file:
+            values = yaml.safe_load(file)
+    except OSError as error:
+        raise AssayError(f"Cannot read the configuration file {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        # PyYAML's own message quotes the line, which may hold a key.
+        place = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise AssayError(f"{path} is not valid YAML{place}.") from None
+    except yaml.YAMLError:
+        raise AssayError(f"{path} is not UTF-8 or UTF-16 text.") from None
+    if not isinstance(values, dict | None):
+        raise AssayError(f"{path} must hold `key: value` lines.")
+    return values or {}
+
+
+def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
+    values = dict(values)
+    for key, value in values.items():
+        if key not in Settings.__struct_fields__:
+            raise AssayError(f"Unknown setting {key!r} in {source}.{suggestion(str(key), Settings.__struct_fields__)}")
+        if key == "services" and isinstance(value, str):
+            values[key] = [name.strip() for name in value.split(",")]
+        elif key == "plugins" and isinstance(value, str):
+            values[key] = dict(pair.strip().partition("=")[::2] for pair in value.split(","))
+    try:
+        settings = msgspec.convert(values, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise AssayError(f"Wrong setting in {source}: {str(error).replace('$.', '')}.") from None
+    return {key: getattr(settings, key) for key in values}

@@ -1,0 +1,20 @@
+"""Small helpers for writing feedback and error messages."""
+
+from collections.abc import Iterable
+
+
+def shorten(text: str, limit: int = 200) -> str:
+    """Keep both ends of a long text."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]} … {text[-(limit // 2) :]}"
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """A sentence, with its leading space, to follow the complaint about an unknown name."""
+    from difflib import get_close_matches  # only mistakes pay for the import
+
+    names = sorted(known)
+    if close := get_close_matches(wrong[:100].lower(), names, n=1, cutoff=0.75):
+        return f" Did you mean {close[0]!r}?"
+    return f" Known: {', '.join(names)}."
