@@ -18,7 +18,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Each field is a key of the file and, in capitals after ASSAY_, a variable. See docs/configuration.md."""
 
     url: str | None = None
-    api_key: str | None = None
+    api_key: Annotated[str, Meta(pattern=r"\A[!-~]*\Z")] | None = None  # what a header can carry
     workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
     services: tuple[str, ...] | None = None
     plugins: dict[str, str] = {}
@@ -78,6 +78,8 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
             values[key] = [name.strip() for name in value.split(",")]
         elif key == "plugins" and isinstance(value, str):
             values[key] = dict(pair.strip().partition("=")[::2] for pair in value.split(","))
+        elif key == "api_key" and isinstance(value, str):
+            values[key] = value.strip() or value  # a key read from a file often ends in a newline
     try:
         settings = msgspec.convert(values, Settings, strict=False)
     except msgspec.ValidationError as error:

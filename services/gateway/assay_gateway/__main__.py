@@ -1,0 +1,5 @@
+import sys
+
+from assay_gateway.cli import main
+
+sys.exit(main())

@@ -1,0 +1,53 @@
+"""How well verdicts agree with labels."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+_Z_95 = 1.959964
+_RIGHT_WORDS = ("true", "1", "yes", "correct", "right", "pass")
+_WRONG_WORDS = ("false", "0", "no", "incorrect", "wrong", "fail")
+_LABEL_WORDS = dict.fromkeys(_RIGHT_WORDS, True) | dict.fromkeys(_WRONG_WORDS, False)
+
+
+class Rate(NamedTuple):
+    hits: int
+    total: int
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's, at 95%: unlike the normal approximation, it stays honest at 0 and at small counts."""
+        weight = self.total + _Z_95**2
+        centre = (self.hits + _Z_95**2 / 2) / weight
+        margin = _Z_95 * math.sqrt(self.hits * (self.total - self.hits) / self.total + _Z_95**2 / 4) / weight
+        return max(0.0, centre - margin), min(1.0, centre + margin)
+
+
+@dataclass
+class Agreement:
+    right: int = 0
+    wrong: int = 0
+    right_failed: int = 0
+    wrong_paid: int = 0
+
+    def add(self, *, label: bool, correct: bool) -> None:
+        self.right += label
+        self.wrong += not label
+        self.right_failed += label and not correct
+        self.wrong_paid += correct and not label
+
+    @property
+    def rates(self) -> dict[str, Rate]:
+        total = self.right + self.wrong
+        return {
+            "accuracy": Rate(total - self.right_failed - self.wrong_paid, total),
+            "right_failed": Rate(self.right_failed, self.right),
+            "wrong_paid": Rate(self.wrong_paid, self.wrong),
+        }
+
+
+def as_label(value: Any) -> bool | None:
+    """None for anything that does not plainly say right or wrong."""
+    if isinstance(value, str):
+        return _LABEL_WORDS.get(value.strip().lower())
+    return bool(value) if value in (0, 1) else None

@@ -1,0 +1,81 @@
+"""Finds graders without importing them, and imports one when a worker needs it."""
+
+import pkgutil
+from importlib import import_module
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import msgspec
+
+from assay._errors import AssayError, OutageError
+from assay._grader import Grader
+from assay._settings import Settings
+from assay._text import suggestion
+from assay_gateway.plugins import function_grader
+
+PLUGIN_SERVICE = "verifier"
+
+
+class GraderEntry(NamedTuple):
+    name: str
+    service: str
+    lane: str
+    """The pool that runs it: its service's or, for a plug-in, whose speed we cannot know, one of its own."""
+    target: str
+    """`module`, or `module:attribute`."""
+
+
+def discover(settings: Settings) -> dict[str, GraderEntry]:
+    from importlib.metadata import entry_points  # slow to import, and workers never discover
+
+    installed = entry_points()
+    services = {entry.name: entry for entry in installed.select(group="assay.services")}
+    for name in settings.services or ():
+        if name not in services:
+            raise AssayError(f"There is no service {name!r}.{suggestion(name, services)}")
+    found = {
+        module.name: GraderEntry(module.name, service, service, f"{entry.module}.{module.name}")
+        for service, entry in services.items()
+        for module in pkgutil.iter_modules(entry.load().__path__)
+    }
+    # A plug-in outranks a built-in grader, so that a new release never changes what a name means to its operator.
+    plugins = {entry.name: entry.value for entry in installed.select(group="assay.graders")} | settings.plugins
+    for name, target in plugins.items():
+        module, _, attribute = target.partition(":")
+        if not all(part.isidentifier() for part in [*module.split("."), *attribute.split(".")]):
+            raise AssayError(f"The plug-in {name!r} must be given as module:function, not {target!r}.")
+        found[name] = GraderEntry(name, PLUGIN_SERVICE, f"plug-in {name}", target)
+    return {name: entry for name, entry in sorted(found.items()) if entry.service in (settings.services or services)}
+
+
+def load(entry: GraderEntry) -> type[Grader[Any, Any]]:
+    try:
+        found = pkgutil.resolve_name(entry.target) if ":" in entry.target else import_module(entry.target)
+        if isinstance(found, ModuleType):
+            (found,) = (each for each in vars(found).values() if _is_grader(each) and each.__module__ == entry.target)
+        return found if _is_grader(found) else function_grader(found)
+    except (Exception, SystemExit) as error:  # a plug-in's import can raise anything
+        raise OutageError(f"The grader {entry.name!r} cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def describe(entry: GraderEntry) -> dict[str, Any]:
+    """One item of `GET /v1/graders`."""
+    about = {"name": entry.name, "service": entry.service}
+    try:
+        grader = load(entry)
+    except OutageError as error:
+        return about | {"version": None, "description": str(error), "reference": {}, "options": {}, "example": None}
+    options = msgspec.json.schema(grader.options_type)
+    definitions = options["$defs"]
+    return about | {
+        "version": grader.version,
+        "description": (grader.__doc__ or "").strip().partition("\n")[0],
+        "reference": msgspec.json.schema(grader.reference_type),
+        "options": definitions.pop(options["$ref"].rpartition("/")[2])
+        | ({"$defs": definitions} if definitions else {}),
+        "example": {"grader": entry.name} | grader.example if grader.example else None,
+    }
+
+
+def _is_grader(candidate: Any) -> bool:
+    return isinstance(candidate, type) and issubclass(candidate, Grader)

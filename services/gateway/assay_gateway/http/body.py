@@ -1,0 +1,50 @@
+"""Reads a request's body, refusing it as soon as a limit is passed."""
+
+from typing import Any
+
+from fastapi import HTTPException, Request
+from starlette.requests import ClientDisconnect
+
+from assay import _json
+from assay._settings import Settings
+
+_ENVELOPE_DEPTH = 2  # {"tasks": [
+
+
+async def read_tasks(request: Request, settings: Settings) -> list[Any]:
+    body = await read_json(request, settings)
+    if not isinstance(body, dict) or body.keys() != {"tasks"} or not isinstance(tasks := body["tasks"], list):
+        raise HTTPException(422, 'The body must be {"tasks": [...]}, with no other field.')
+    groups = (task.get("responses") if isinstance(task, dict) else None for task in tasks)
+    if sum(len(group) if isinstance(group, list) else 1 for group in groups) > settings.max_responses:
+        raise HTTPException(413, f"A request may hold {settings.max_responses} responses (max_responses).")
+    return tasks
+
+
+async def read_json(request: Request, settings: Settings) -> Any:
+    _check_size(int(request.headers.get("content-length", 0)), settings)
+    media_type = request.headers.get("content-type", "application/json").partition(";")[0].strip().lower()
+    if not media_type.endswith(("/json", "+json")):  # the other types are those that a web form can send
+        raise HTTPException(415, "Send the body as JSON, with the header Content-Type: application/json.")
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(415, "Send the body uncompressed.")
+    body, outline = bytearray(), _json.Outline()
+    try:
+        async for piece in request.stream():
+            _check_size(len(body) + len(piece), settings)
+            outline.feed(piece)
+            if outline.deepest > _json.MAX_DEPTH + _ENVELOPE_DEPTH:
+                raise HTTPException(422, f"A task may nest {_json.MAX_DEPTH} levels deep.")
+            if outline.second_level_commas >= settings.max_tasks:
+                raise HTTPException(413, f"A request may hold {settings.max_tasks} tasks (max_tasks).")
+            body += piece
+        return _json.loads(body)
+    except ClientDisconnect:
+        raise HTTPException(400, "The body was cut off.") from None
+    except ValueError as error:
+        raise HTTPException(422, f"The body is not valid JSON: {error}.") from None
+
+
+def _check_size(size: int, settings: Settings) -> None:
+    if size > settings.max_body_mb * 2**20:
+        raise HTTPException(413, f"A request's body may be {settings.max_body_mb} MiB (max_body_mb).")

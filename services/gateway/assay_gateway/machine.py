@@ -1,0 +1,42 @@
+"""What this machine offers, and what a process has used of it."""
+
+import math
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+_CPU_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # cgroup v2, v1
+
+
+def usable_cores() -> int:
+    """A container sees every core of its host, but may be allowed only a few."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in _CPU_QUOTA_FILES:
+        with suppress(OSError, ValueError):  # no such cgroup, or no quota
+            quota, period = map(int, " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files).split())
+            if quota > 0:
+                return min(cores, math.ceil(quota / period))
+    return cores
+
+
+class Usage(NamedTuple):
+    wall_s: float
+    own_s: float
+    """Wall time less the time spent waiting for a core, which makes it the same under any load."""
+    cpu_s: float
+    memory_mb: float
+
+    def since(self, start: "Usage") -> "Usage":
+        return Usage(self.wall_s - start.wall_s, self.own_s - start.own_s, self.cpu_s - start.cpu_s, self.memory_mb)
+
+
+def usage_of(pid: int) -> Usage:
+    """Without Linux's /proc, only wall time is known."""
+    running_ns = waiting_ns = pages = 0
+    with suppress(OSError, ValueError):
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        running_ns, waiting_ns, _ = map(int, Path(f"/proc/{pid}/schedstat").read_text().split())
+    now = time.monotonic()
+    return Usage(now, now - waiting_ns / 1e9, running_ns / 1e9, pages * os.sysconf("SC_PAGE_SIZE") / 2**20)

@@ -1,0 +1,118 @@
+"""The library's way in. Both clients are thin: they hand a batch to a transport and wait for its future."""
+
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
+from functools import cache
+from typing import Any, Self
+
+from assay._contract import Messages, Response, Result, Task
+from assay._errors import AssayError
+from assay._settings import Config, Settings, load_settings
+from assay._transport import Transport, open_transport
+
+Tasks = Iterable[Task | Mapping[str, Any]]
+
+
+class _BaseClient:
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        workers: int | None = None,
+        config: Config | None = None,
+        api_key: str | None = None,
+    ) -> None:
+        self._open(url, load_settings(config, workers=workers, api_key=api_key))
+
+    def _open(self, url: str | None, settings: Settings) -> None:
+        self._url = url
+        self._settings = settings
+        self._transport = open_transport(url, settings)
+        self._owner = os.getpid()
+        self._close = weakref.finalize(self, _close_in_owner, self._transport, self._owner)
+
+    def __getstate__(self) -> tuple[str | None, Settings]:
+        return self._url, self._settings
+
+    def __setstate__(self, state: tuple[str | None, Settings]) -> None:
+        self._open(*state)
+
+    def _submit(self, tasks: Tasks) -> Future[list[Result]]:
+        if isinstance(tasks, Task | Mapping | str | bytes):
+            raise TypeError("score() takes a list of tasks; for a single task, write score([task]).")
+        if not self._close.alive:
+            raise AssayError("This client is closed.")
+        if self._owner != os.getpid():  # forked: the threads are gone, and the connections are the parent's
+            self._open(self._url, self._settings)
+        return self._transport.submit(list(tasks))
+
+
+class Client(_BaseClient):
+    """Scores tasks in worker processes of its own or, given a URL, on an Assay server.
+
+    `workers` is how many responses each service grades at once (default: the usable cores). `config` is a YAML
+    file's path, or its contents as a mapping. A client may be shared by threads, pickled, and used after a fork.
+    """
+
+    def score(self, tasks: Tasks) -> list[Result]:
+        """One result per response, in the order sent. A bad task or an outage is a status, not an exception."""
+        future = self._submit(tasks)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl-C, nobody wants the rest
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class AsyncClient(_BaseClient):
+    """`Client` for asyncio. It is tied to no event loop."""
+
+    async def score(self, tasks: Tasks) -> list[Result]:
+        """One result per response, in the order sent. Cancelling the call drops its work."""
+        import asyncio  # here, so that synchronous users do not pay for the import
+
+        return await asyncio.wrap_future(self._submit(tasks))
+
+    async def close(self) -> None:
+        import asyncio
+
+        await asyncio.to_thread(self._close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+
+def grade(
+    grader: str, response: Response, reference: Any = None, *, prompt: str | Messages | None = None, **options: Any
+) -> Result:
+    """Grade one response with an embedded engine that all calls share. Other keywords are the grader's options."""
+    with _shared_lock:
+        client = _shared_client()
+    task = {"grader": grader, "prompt": prompt, "response": response, "reference": reference, "options": options}
+    return client.score([task])[0]
+
+
+def _close_in_owner(transport: Transport, owner: int) -> None:
+    if os.getpid() == owner:
+        transport.close()
+
+
+_shared_client = cache(Client)
+_shared_lock = threading.Lock()
+os.register_at_fork(
+    before=_shared_lock.acquire, after_in_parent=_shared_lock.release, after_in_child=_shared_lock.release
+)

@@ -1,0 +1,113 @@
+"""JSON as trainers write it.
+
+msgspec does the work. The standard library takes over for the three things that Python programs emit and msgspec
+refuses: half a surrogate pair (a response cut mid-character), NaN, and integers of thousands of digits.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from fractions import Fraction
+from itertools import accumulate, compress
+from typing import Any
+
+import msgspec
+
+MAX_DEPTH = 100
+"""How deeply a task may nest lists and objects; far below where a parser's stack gives out."""
+_MAX_INTEGER_DIGITS = 4000  # Python will not convert much longer ones, so they travel as text
+_LARGEST_INTEGER = 10**_MAX_INTEGER_DIGITS
+
+
+def _as_builtin(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # NumPy and torch
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Fraction):
+        return str(value)
+    raise TypeError(f"a value of type {type(value).__name__} is not JSON")
+
+
+_encode = msgspec.json.Encoder(enc_hook=_as_builtin).encode
+_decode = msgspec.json.Decoder().decode
+
+
+def dumps(value: Any) -> bytes:
+    """Raises ValueError for what JSON cannot hold. NaN and the infinities become null."""
+    try:
+        try:
+            return _encode(value)
+        except ValueError:
+            plain = _within_json(msgspec.to_builtins(value, enc_hook=_as_builtin))
+            return json.dumps(plain, separators=(",", ":")).encode()
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+    except RecursionError:
+        raise ValueError(f"it nests more than {MAX_DEPTH} levels deep") from None
+
+
+def loads(data: bytes | bytearray) -> Any:
+    """Raises ValueError for what is not JSON."""
+    try:
+        try:
+            return _decode(data)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return json.loads(data.decode("utf-8-sig"), parse_int=_integer_or_text)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"byte {error.start + 1} is not UTF-8") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
+    except RecursionError:
+        raise ValueError(f"it nests more than {MAX_DEPTH} levels deep") from None
+
+
+def _integer_or_text(digits: str) -> int | str:
+    return int(digits) if len(digits) <= _MAX_INTEGER_DIGITS else digits
+
+
+def _within_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _within_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_within_json(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, int) and abs(value) >= _LARGEST_INTEGER:
+        return str(Decimal(value))
+    return value
+
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
+_STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")  # as signed bytes: in, out, neither
+
+
+class Outline:
+    """Measures a JSON document piece by piece, without parsing it or keeping it."""
+
+    def __init__(self) -> None:
+        self.deepest = 0
+        self.second_level_commas = 0
+        self._depth = 0
+        self._in_string = False
+        self._pending_backslash = b""
+
+    def feed(self, piece: bytes) -> None:
+        piece = (self._pending_backslash + piece).replace(b"\\\\", b"").replace(b'\\"', b"")
+        self._pending_backslash = b"\\" if piece.endswith(b"\\") else b""
+        runs = piece.translate(None, _NOT_STRUCTURE).split(b'"')
+        steps = memoryview(b"".join(runs[self._in_string :: 2]).translate(_STEPS)).cast("b")
+        self._in_string ^= len(runs) % 2 == 0
+        depths = list(accumulate(steps, initial=self._depth))
+        self._depth = depths[-1]
+        self.deepest = max(self.deepest, max(depths))
+        self.second_level_commas += list(compress(depths, map((0).__eq__, steps))).count(2)
+
+
+def nests_deeper(data: bytes, limit: int) -> bool:
+    if data.count(b"[") + data.count(b"{") <= limit:
+        return False
+    outline = Outline()
+    outline.feed(data)
+    return outline.deepest > limit

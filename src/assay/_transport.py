@@ -1,0 +1,105 @@
+"""The seam between a client and whatever does its grading."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from assay import _json
+from assay._contract import Result, Status, Task
+from assay._errors import AssayError, InvalidTaskError
+from assay._reading import type_name
+from assay._settings import Settings
+
+
+class Transport(Protocol):
+    def submit(self, tasks: Sequence[Any], first: int = 0) -> Future[list[Result]]:
+        """Start scoring tasks whose positions count from `first`. Cancelling the future drops the work."""
+
+    def graders(self) -> list[dict[str, Any]]:
+        """Describe every grader on offer."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """Stands in a batch for a row that could not be read, so that its neighbours keep their positions."""
+
+    reason: str
+
+
+def open_transport(url: str | None, settings: Settings) -> Transport:
+    # Each import is slow, and a client needs only one of them.
+    if url is not None:
+        from assay._http import HttpTransport
+
+        return HttpTransport(url, settings)
+
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="assay.engine", name="embedded"):
+        engine: Transport = entry.load()(settings)
+        return engine
+    raise AssayError("The embedded engine is not registered. Install the project: run `pip install .` in its folder.")
+
+
+def task_fields(task: Any) -> Mapping[str, Any]:
+    if isinstance(task, Unreadable):
+        raise InvalidTaskError(task.reason)
+    fields = task.to_dict() if isinstance(task, Task) else task
+    if not isinstance(fields, dict | Mapping):
+        raise InvalidTaskError(f"A task must be an object, not {type_name(task)}.")
+    if hasattr(responses := fields.get("responses"), "tolist"):  # a cell of a DataFrame
+        return {**fields, "responses": responses.tolist()}  # type: ignore[union-attr]
+    return fields
+
+
+def encode_fields(fields: Mapping[str, Any] | list[Any]) -> bytes:
+    """Some or all of a task's fields as JSON. Every way in passes through here, so all read a task alike."""
+    try:
+        encoded = _json.dumps(fields)
+    except ValueError as error:
+        raise InvalidTaskError(f"The task cannot be written as JSON: {error}.") from None
+    if _json.nests_deeper(encoded, _json.MAX_DEPTH):
+        raise InvalidTaskError(f"The task nests more than {_json.MAX_DEPTH} levels deep.")
+    return encoded
+
+
+def task_id(task: Mapping[str, Any], position: int) -> str | int | None:
+    """The id as given, the position if none was, or None if it is neither text nor an integer."""
+    given = task.get("id")
+    if given is None:
+        return position
+    if isinstance(given, str):
+        return str(given)
+    return int(given) if hasattr(given, "__index__") and not isinstance(given, bool) else None
+
+
+def ungraded(task: Any, position: int, status: Status, feedback: str) -> list[Result]:
+    """A result for each response of a task that never reached a grader, however malformed the task is."""
+    fields = task_fields(task) if isinstance(task, Task | Mapping) else {}
+    responses, grader, identifier = fields.get("responses"), fields.get("grader"), task_id(fields, position)
+    metadata = _presentable(fields.get("metadata"))
+    return [
+        Result(
+            id=position if identifier is None else identifier,
+            task=position,
+            index=index,
+            status=status,
+            reward=None,
+            correct=None,
+            verdict=None,
+            feedback=feedback,
+            grader=grader if isinstance(grader, str) else None,
+            metadata=dict(metadata),
+        )
+        for index in range(max(1, len(responses)) if isinstance(responses, list | tuple) else 1)
+    ]
+
+
+def _presentable(metadata: Any) -> dict[str, Any]:
+    try:
+        return _json.loads(encode_fields([metadata]))[0] if isinstance(metadata, Mapping) else {}
+    except InvalidTaskError:
+        return {}
