@@ -1,0 +1,78 @@
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+TESTS = Path(__file__).parent
+ROOT = TESTS.parent
+CASES = ROOT.parent / "shared" / "cases"
+ASSAY = [sys.executable, "-m", "assay_gateway"]
+PLUGINS = {name: f"faults:{name}" for name in ("exact", "length", "returns")} | {"faulty": "faults:Faulty"}
+
+
+def math_task(answer="2", reference="2", **fields):
+    return {"grader": "math", "response": rf"So \boxed{{{answer}}}.", "reference": reference} | fields
+
+
+def faulty_task(*responses, reference="ok"):
+    return {"grader": "faulty", "responses": list(responses), "reference": reference}
+
+
+def environment(**variables):
+    plugins = ",".join(f"{name}={target}" for name, target in PLUGINS.items())
+    return os.environ | {"PYTHONPATH": str(TESTS), "ASSAY_PLUGINS": plugins} | variables
+
+
+def run_assay(*arguments, stdin="", **variables):
+    command = [*ASSAY, *map(str, arguments)]
+    return subprocess.run(
+        command, input=stdin, capture_output=True, text=True, timeout=120, env=environment(**variables)
+    )
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def from_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def wait_until(condition):
+    end = time.monotonic() + 25
+    while not (value := condition()):
+        assert time.monotonic() < end, "the condition never held"
+        time.sleep(0.01)
+    return value
+
+
+def started_pid(gate):
+    """The worker that is running the order `wait:GATE`."""
+    marker = Path(f"{gate}.started")
+    return int(wait_until(lambda: marker.exists() and marker.read_text()))
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@contextmanager
+def server(log, *arguments, **variables):
+    """A real `assay serve` on a free port; yields its URL."""
+    with open(log, "w") as output:
+        command = [*ASSAY, "serve", "--port", "0", "--workers", "2", *arguments]
+        process = subprocess.Popen(command, stdout=output, stderr=output, env=environment(**variables))
+    try:
+        wait_until(lambda: "listening" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        yield "http://127.0.0.1:" + re.search(r":(\d+) ", log.read_text())[1]
+    finally:
+        process.terminate()
+        process.wait(90)
