@@ -1,0 +1,108 @@
+"""Removes what is only layout from an answer, and mends the damage that datasets do to LaTeX."""
+
+import re
+import unicodedata
+
+TEXT_START, TEXT_END = "\x02", "\x03"
+"""They stand around what was set as text, where letters make words and not products."""
+
+_PLAIN = re.compile(r"[-+/^()=, A-Za-z0-9]*")
+# A string that was unescaped once too often has a form feed for the \f of \frac, or has lost it altogether.
+_SWALLOWED = re.compile(r"\f(?=rac)|\t(?=ext|imes|heta|an\b|frac)|\x08(?=[a-z])|\r(?=ight|ho)|\x07(?=[a-z])|\v(?=ec)")
+_ESCAPE_LETTERS = {"\f": r"\f", "\t": r"\t", "\x08": r"\b", "\r": r"\r", "\x07": r"\a", "\v": r"\v"}
+_HEADLESS = re.compile(r"(?<![A-Za-z\\])(?:rac|ext)(?=\{)")
+_CODE_POINT = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
+_SINGLE_BACKSLASH = re.compile(r"(?<!\\)\\[A-Za-z]")
+_DOUBLED_BACKSLASH = re.compile(r"\\\\(?=[A-Za-z]{2}|[(){}%,\\])|\\\\(?=[])]| [a-z]{2})")
+_SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻ⁿⁱˣ]+")
+_SUBSCRIPTS = re.compile("[₀-₉ₙₖᵢ]+")
+_VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
+_CIRCLED = re.compile("(?<=[①-⑳])(?=[①-⑳])")
+_BEFORE_FOLDING = str.maketrans(
+    {"ℝ": r"\mathbb{R}", "ℤ": r"\mathbb{Z}", "ℕ": r"\mathbb{N}", "ℚ": r"\mathbb{Q}", "ℂ": r"\mathbb{C}", "º": "°"}
+    | {"˚": "°", "\u200b": "", "\ufeff": "", "\u2061": "", "\u2062": ""}
+)
+_AFTER_FOLDING = str.maketrans("−–—‐⁄∕’′“”、。∣⩽⩾≦≧〈〉", "----//''\"\",.|≤≥≤≥⟨⟩")
+_HTML_SCRIPT = re.compile(r"<(su[pb])>([^<]{1,40})</su[pb]>")
+_TEMPLATE_TOKEN = re.compile(r"<\|[^|<>\s]{1,40}\|>|</s>|<(?:end_of_turn|eos|pad)>")
+_PYTHON_POWER = re.compile(r"(?<=[\w)])(?:\*\*| \*\* )(?=[\w(]|-[\w(])")
+_DIGIT_GROUP = re.compile(r"(?<=\d)(?:\{,\}|,\\!\s?|\\[,;! ]\s?)(?=\d{3}(?!\d))")
+_INVISIBLE = re.compile(
+    r"\\(?:(?:left|right)(?:\.|(?![a-zA-Z]))|(?:[bB]igg?[lrm]?|middle|displaystyle|textstyle|scriptstyle|limits|noindent"
+    r"|boxed|fbox|mathbf|boldsymbol|bm|mathit|mathsf|mathcal|underline|rm|bf|it|[lL]arge|small|hline|nonumber)(?![a-zA-Z])"
+    r"|(?:color|textcolor|phantom|[hv]space|tag|label)\{[^{}]{0,40}\}|!"
+    r"|(?:begin|end)\{(?:align|aligned|gather|gathered|equation|split|problem)\*?\})"
+)
+_SPACE = re.compile(r"(\\\\|\\\$)(?:\[\d[\w.]{0,6}\])?|\\[,;: ()\[\]\n]|[$~`]")
+_FRACTION_STYLE = re.compile(r"\\[dtc](?=frac|binom)")
+_TEXT = re.compile(
+    r"\\(?:text(?:bf|it|rm|sf|tt|normal|up)?|mbox|mathrm|operatorname|emph)\s?\{((?:[^{}]|\{[^{}]*+\})*+)\}"
+)
+_TEXT_NESTING = 3
+_EDGES = " \t\r\n.,;。"
+
+
+def clean(text: str) -> str:
+    """The same answer with one spelling for each piece of layout."""
+    text = text.replace("\\noindent", "")
+    if _PLAIN.fullmatch(bare := text.rstrip(" \n\t\\.$").lstrip(" $")):
+        return bare.strip(" ,")
+    if not text.isprintable():
+        text = _SWALLOWED.sub(lambda match: _ESCAPE_LETTERS[match[0]], text)
+        text = text.replace(TEXT_START, " ").replace(TEXT_END, " ")
+    text = text.rstrip(" \n\t\\")
+    if "{" in text:
+        text = _HEADLESS.sub(lambda match: r"\frac" if match[0] == "rac" else r"\text", text)
+    if "\\\\" in text and not _SINGLE_BACKSLASH.search(text):
+        text = _DOUBLED_BACKSLASH.sub(r"\\", text)
+    if "\\u" in text:
+        text = _CODE_POINT.sub(lambda match: chr(int(match[1], 16)), text)
+    if not text.isascii():
+        text = _fold_unicode(text)
+    if "<" in text:
+        text = _TEMPLATE_TOKEN.sub(" ", text)
+        text = _HTML_SCRIPT.sub(lambda match: f"{'^' if match[1] == 'sup' else '_'}{{{match[2]}}}", text)
+    if "**" in text:
+        text = (text if text.lstrip().startswith("**") else _PYTHON_POWER.sub("^", text)).replace("**", "")
+    if "," in text or "\\" in text:
+        text = _DIGIT_GROUP.sub("", text).replace("{,}", ",")
+    text = _SPACE.sub(_space_unless_kept, text)
+    if "\\" in text:
+        text = _FRACTION_STYLE.sub(r"\\", _INVISIBLE.sub("", text))
+        for _ in range(_TEXT_NESTING):
+            text, found = _TEXT.subn(_marked_as_text, text)
+            if not found:
+                break
+    return _trimmed(text)
+
+
+def unmarked(text: str) -> str:
+    """Cleaned text without the marks around its words."""
+    return text.replace(TEXT_START, "").replace(TEXT_END, "").strip(_EDGES)
+
+
+def _space_unless_kept(match: re.Match[str]) -> str:
+    return match[1] or " "
+
+
+def _marked_as_text(match: re.Match[str]) -> str:
+    return f"{TEXT_START}{match[1]}{TEXT_END}"
+
+
+def _trimmed(text: str) -> str:
+    text = text.rstrip(" \t\r\n\\").lstrip(" \t\r\n")
+    # The dots of 0.333... are part of the number.
+    return text if text.endswith("...") else text.rstrip(_EDGES + "\\")
+
+
+def _fold_unicode(text: str) -> str:
+    text = _CIRCLED.sub(", ", text.translate(_BEFORE_FOLDING))
+    text = _SUPERSCRIPTS.sub(r"^{\g<0>}", text)
+    text = _SUBSCRIPTS.sub(r"_{\g<0>}", text)
+    text = _VULGAR_FRACTION.sub(_fraction, text)
+    return unicodedata.normalize("NFKC", text).translate(_AFTER_FOLDING)
+
+
+def _fraction(match: re.Match[str]) -> str:
+    numerator, denominator = unicodedata.normalize("NFKC", match[0]).split("⁄")
+    return f"\\frac{{{numerator}}}{{{denominator}}}"

@@ -1,0 +1,370 @@
+"""Decides whether two trees are the same answer."""
+
+from itertools import pairwise
+
+from assay_verifier.math import regions, tree, words
+from assay_verifier.math.limits import MAX_ITEMS, UndecidedError
+from assay_verifier.math.prompts import Prompt
+from assay_verifier.math.scalars import Scalars
+from assay_verifier.math.statements import (
+    Statement,
+    alternatives,
+    is_name,
+    same_statement,
+    statement_of,
+    value_readings,
+)
+from assay_verifier.math.tree import (
+    Apply,
+    Based,
+    Bracketed,
+    Clock,
+    Collection,
+    Matrix,
+    Node,
+    Number,
+    Quantity,
+    Ratio,
+    Relation,
+    SetBuilder,
+    SetOperation,
+    Symbol,
+    Words,
+)
+from assay_verifier.math.units import ANY_UNIT, DEGREE, PERCENT, RADIAN
+
+_SCALAR = (Number, Apply, Symbol, tree.Call)
+_CONSTANT_NAMES = ("C", "c", "K")
+
+
+class Comparison:
+    """One answer against one reference. `reason` is left saying why they differ, when there is something to say."""
+
+    def __init__(self, scalars: Scalars, prompt: Prompt) -> None:
+        self.scalars = scalars
+        self.rules = scalars.rules
+        self.prompt = prompt
+        self.reason = ""
+
+    def same_answer(self, answer: Node, reference: Node, signs: bool = True) -> bool:
+        """Pass `signs` as false when neither holds a ±."""
+        if signs:
+            answer, reference = alternatives(answer), alternatives(reference)
+        return self.same(answer, reference)
+
+    def same(self, answer: Node, reference: Node) -> bool:
+        self.scalars.budget.spend(4)
+        if isinstance(answer, _SCALAR) and isinstance(reference, _SCALAR):
+            return self._same_scalar(answer, reference)
+        if answer == reference:
+            return True
+        if isinstance(answer, Words) or isinstance(reference, Words):
+            return self._same_words(answer, reference)
+        if _is_region(answer) or _is_region(reference):
+            if (same := regions.same_region(answer, reference, self.scalars)) is not None:
+                return same
+        if isinstance(answer, Collection) or isinstance(reference, Collection):
+            return self._same_collection(answer, reference)
+        if isinstance(answer, Relation) or isinstance(reference, Relation):
+            return self._same_relation(answer, reference)
+        if isinstance(answer, Quantity) or isinstance(reference, Quantity):
+            return self._same_quantity(answer, reference)
+        if isinstance(answer, Bracketed | Matrix) and isinstance(reference, Bracketed | Matrix):
+            return self._same_array(answer, reference)
+        return self._same_notation(answer, reference)
+
+    def _same_scalar(self, answer: Node, reference: Node) -> bool:
+        if self.scalars.equal(answer, reference):
+            return True
+        if not (isinstance(answer, Apply) and isinstance(reference, Apply)):
+            return False
+        if answer.op == reference.op == "congruent":
+            return self._in_order(answer.args, reference.args)
+        # A constant of integration goes by several names.
+        given, expected = tree.variables(answer), tree.variables(reference)
+        ours, theirs = list(given - expected), list(expected - given)
+        if len(ours) == len(theirs) == 1 and ours[0] in _CONSTANT_NAMES and theirs[0] in _CONSTANT_NAMES:
+            return self.scalars.equal(tree.substitute(answer, {Symbol(ours[0]): Symbol(theirs[0])}), reference)
+        return False
+
+    def _same_words(self, answer: Node, reference: Node) -> bool:
+        if isinstance(answer, Words):
+            if isinstance(reference, Words) and words.same_words(answer.words, reference.words):
+                return True
+            if reference == words.NO and "exist" in self.prompt.text:
+                if answer == words.UNDEFINED or answer.words[:2] == ("no", "such"):
+                    return True
+            if (stated := words.predicate(answer.words)) and self.same(stated, reference):
+                return True
+        if isinstance(reference, Words):
+            if (stated := words.predicate(reference.words)) and not isinstance(stated, Words):
+                return self.same(answer, stated)
+            longest = max(len(side.words) for side in (answer, reference) if isinstance(side, Words))
+            if longest > words.MAX_SHORT_WORDS:
+                raise UndecidedError("rules cannot tell whether two wordings say the same")
+        return False
+
+    def _in_order(self, answers: tuple[Node, ...], references: tuple[Node, ...]) -> bool:
+        return len(answers) == len(references) and all(map(self.same, answers, references))
+
+    def _in_any_order(self, answers: tuple[Node, ...], references: tuple[Node, ...]) -> bool:
+        left = list(answers)
+        for reference in references:
+            match = (
+                reference if reference in left else next((item for item in left if self.same(item, reference)), None)
+            )
+            if match is None:
+                return False
+            left.remove(match)
+        return not left
+
+    def _same_collection(self, answer: Node, reference: Node) -> bool:
+        for whole, other, swapped in ((answer, reference, False), (reference, answer, True)):
+            if isinstance(whole, Relation) and isinstance(other, Collection):
+                if (unpacked := _unpacked(whole)) is not None:
+                    return self.same(other, unpacked) if swapped else self.same(unpacked, other)
+        if not isinstance(reference, Collection):
+            return isinstance(answer, Collection) and self._list_for_one(answer, reference)
+        if not isinstance(answer, Collection):
+            if len(reference.items) > 1 and _vector(answer) and reference.joiner in (",", "and"):
+                is_interval = isinstance(answer, Bracketed) and len(answer.items) == 2 and answer.brackets != "()"
+                return not is_interval and self._in_order(_vector(answer), reference.items)
+            self.reason = f"the reference has {len(reference.items)} parts" if len(reference.items) > 1 else ""
+            return len(reference.items) == 1 and self.same(answer, reference.items[0])
+        given, expected = answer.items, reference.items
+        if max(len(given), len(expected)) > MAX_ITEMS:
+            raise UndecidedError("the list is too long")
+        if "set" in (answer.joiner, reference.joiner):
+            given, expected = tuple(dict.fromkeys(given)), tuple(dict.fromkeys(expected))
+        if len(given) != len(expected):
+            self.reason = f"it has {len(given)} parts and the reference has {len(expected)}"
+            return False
+        names, their_names = _distinct_names(expected), _distinct_names(given)
+        if names and their_names and set(names) == set(their_names):
+            return self._in_order(tuple(given[their_names.index(name)] for name in names), expected)
+        if names and answer.joiner == "or":
+            return False
+        if reference.joiner != "set" and (names or self.rules.ordered):
+            return self._in_order(given, expected)
+        return self._in_any_order(given, expected)
+
+    def _list_for_one(self, answer: Collection, reference: Node) -> bool:
+        if isinstance(reference, Relation) and (statement := statement_of(reference)) and _vector(statement.value):
+            reference = statement.value
+        if len(coordinates := _vector(reference)) > 1 and answer.joiner in (",", "and"):
+            is_interval = isinstance(reference, Bracketed) and len(coordinates) == 2 and reference.brackets != "()"
+            names = _distinct_names(answer.items)
+            items = answer.items
+            if names and set(names) <= {"x", "y", "z"}:
+                items = tuple(item for _, item in sorted(zip(names, items, strict=True), key=lambda pair: pair[0]))
+            if (names or not is_interval) and self._in_order(items, coordinates):
+                return True
+        if answer.items and all(self.same(item, reference) for item in answer.items):
+            return True
+        self.reason = "it gives several answers where one is asked for" if len(answer.items) > 1 else ""
+        return False
+
+    def _same_relation(self, answer: Node, reference: Node) -> bool:
+        given = statement_of(answer) if isinstance(answer, Relation) else Statement(None, answer, answer)
+        expected = statement_of(reference) if isinstance(reference, Relation) else Statement(None, reference, reference)
+        if isinstance(answer, Relation) and isinstance(reference, Relation):
+            if same_statement(answer, reference, self.scalars):
+                return True
+        if given is None or expected is None:
+            return False
+        if expected.subject is not None and not is_name(expected.subject) and tree.variables(expected.subject):
+            # The reference is an equation, and its right side alone does not answer it.
+            if given.subject is None or not self.same(given.subject, expected.subject):
+                return False
+        elif not self._subjects_agree(given, expected):
+            self.reason = "it gives the value of something else"
+            return False
+        readings = value_readings(given.renamed_like(expected), self.scalars)
+        return any(self.same(value, wanted) for value in readings for wanted in {expected.value: 0, expected.last: 0})
+
+    def _subjects_agree(self, given: Statement, expected: Statement) -> bool:
+        ours, theirs = given.subject, expected.subject
+        if ours is None or ours == theirs:
+            return True
+        if isinstance(ours, Symbol) and isinstance(theirs, Symbol) and len(ours.name) == len(theirs.name) == 1:
+            names = {ours.name, theirs.name}
+            return bool(self.prompt.text) and not names <= set("xyz") and not all(map(self.prompt.mentions, names))
+        if is_name(ours) or not tree.variables(ours):
+            return True
+        # "a + b = 7" states a value; "2x = 10" and "x + y - 4 = 0" are equations still to be solved.
+        return theirs is None and given.states_value()
+
+    def _same_quantity(self, answer: Node, reference: Node) -> bool:
+        if isinstance(answer, Quantity) and isinstance(reference, Quantity):
+            return self._same_measure(answer, reference)
+        quantity, other = (answer, reference) if isinstance(answer, Quantity) else (reference, answer)
+        if not isinstance(quantity, Quantity):
+            return False
+        readings = [quantity.value]
+        if quantity.product:
+            names = tree.variables(quantity.product)
+            if tree.variables(other) or not quantity.spaced or any(map(self.prompt.has_variable, names)):
+                readings = [quantity.product]
+        elif quantity.unit is PERCENT:
+            readings.append(_scaled(quantity.value, Number(PERCENT.scale / 100)))
+        elif quantity.unit is DEGREE:
+            readings.append(_in_radians(quantity.value))
+        if self.rules.units == "required" and quantity is reference and quantity.unit.dimensions:
+            self.reason = "it has no unit"
+            readings = [reading for reading in readings if reading is not quantity.value]
+        return any(self.same(value, other) if quantity is answer else self.same(other, value) for value in readings)
+
+    def _same_measure(self, answer: Quantity, reference: Quantity) -> bool:
+        ours, theirs = answer.unit, reference.unit
+        if ours == theirs or self.rules.units == "ignored" or ANY_UNIT in (ours, theirs):
+            return self.same(answer.value, reference.value)
+        if ours is DEGREE and theirs is RADIAN:
+            return self.same(_in_radians(answer.value), reference.value)
+        if ours is RADIAN and theirs is DEGREE:
+            return self.same(answer.value, _in_radians(reference.value))
+        if DEGREE in (ours, theirs) and (ours.offset or theirs.offset):
+            return self.same(answer.value, reference.value)
+        self.reason = "its unit differs"
+        if ours.dimensions != theirs.dimensions or not ours.scale or not theirs.scale:
+            return False
+        # Each side is tried in the other's unit, since either may have been rounded in its own.
+        return self.same(answer.value, _converted(reference, ours)) or self.same(
+            _converted(answer, theirs), reference.value
+        )
+
+    def _same_array(self, answer: Bracketed | Matrix, reference: Bracketed | Matrix) -> bool:
+        if isinstance(answer, Bracketed) and isinstance(reference, Bracketed):
+            brackets = {answer.brackets, reference.brackets}
+            if len(brackets) > 1 and len(answer.items) == 2 and brackets != {"()", "⟨⟩"}:
+                self.reason = "its brackets differ"
+                return False
+            return self._in_order(answer.items, reference.items)
+        given, expected = _rows(answer), _rows(reference)
+        if (
+            not (isinstance(answer, Matrix) and isinstance(reference, Matrix))
+            and _vector(answer)
+            and _vector(reference)
+        ):
+            if len(given) == 1 or len(expected) == 1:
+                return self._in_order(_vector(answer), _vector(reference))
+        return len(given) == len(expected) and all(map(self._in_order, given, expected))
+
+    def _same_notation(self, answer: Node, reference: Node) -> bool:
+        """Bases, times, ratios, and what is written around a matrix or a set."""
+        if isinstance(answer, Clock) or isinstance(reference, Clock) or (_clock(answer) and _clock(reference)):
+            return _same_time(_clock(answer), _clock(reference))
+        match answer, reference:
+            case (Based(digits, base), Number(value)) | (Number(value), Based(digits, base)):
+                asked = self.prompt.asks_base(base)
+                if digits.isdigit() and value == int(digits):
+                    return asked or (isinstance(reference, Based) and not self.prompt.text) or len(digits) == 1
+                return not asked and value == int(digits, base)
+            case Ratio(given), Ratio(expected):
+                crossed = [
+                    (tree.product(a, d), tree.product(b, c))
+                    for (a, b), (c, d) in zip(pairwise(given), pairwise(expected), strict=False)
+                ]
+                if len(given) != len(expected) or any(self.scalars.equal(part, tree.integer(0)) for part in given):
+                    return self._in_order(given, expected)
+                return all(self.scalars.equal(left, right) for left, right in crossed)
+            case (Ratio(), _) | (_, Ratio()):
+                return self.scalars.equal(answer, reference)
+            case SetOperation(op, given), SetOperation(other_op, expected) if op == other_op:
+                return self._in_order(given, expected) if op == "∖" else self._in_any_order(given, expected)
+            case SetBuilder(member, condition), SetBuilder(other_member, other_condition):
+                return self.same(member, other_member) and self.same(condition, other_condition)
+            case Apply(), Matrix() | Bracketed():
+                return (spread := _spread(answer)) is not None and self.same(spread, reference)
+            case Matrix() | Bracketed(), Apply():
+                return (spread := _spread(reference)) is not None and self.same(answer, spread)
+        return False
+
+
+def _is_region(node: Node) -> bool:
+    if isinstance(node, Relation):
+        return node.signs[0] not in "=≈"
+    if isinstance(node, Collection):
+        return node.joiner != "set" and any(map(_is_region, node.items))
+    return isinstance(node, SetOperation | SetBuilder | Bracketed) and (
+        not isinstance(node, Bracketed) or tree.INFINITY in node.items or tree.MINUS_INFINITY in node.items
+    )
+
+
+def _unpacked(relation: Relation) -> Node | None:
+    """x = y = 1 as two statements, (x, y) = (1, 2) likewise, and x ∈ {1, 2} as the set."""
+    subject, value = relation.sides[0], relation.sides[-1]
+    if isinstance(value, Collection) and relation.signs in (("=",), ("∈",)) and (is_name(subject) or _vector(subject)):
+        return value
+    if set(relation.signs) != {"="}:
+        return None
+    if len(relation.sides) > 2 and all(isinstance(side, Symbol) for side in relation.sides[:-1]):
+        return Collection("and", tuple(Relation((side, value), ("=",)) for side in relation.sides[:-1]))
+    if len(_vector(subject)) == len(_vector(value)) > 1:
+        return Collection(
+            "and", tuple(Relation(pair, ("=",)) for pair in zip(_vector(subject), _vector(value), strict=True))
+        )
+    return None
+
+
+def _distinct_names(items: tuple[Node, ...]) -> list[str]:
+    """The names in "x = 2, y = 5". There are none in "x_1 = 2, x_2 = 5", whose order is free."""
+    subjects = [item.sides[0] for item in items if isinstance(item, Relation) and item.signs[0] in "=≈"]
+    names = [subject.name for subject in subjects if isinstance(subject, Symbol | tree.Call)]
+    stems = {name.rstrip("0123456789") for name in names}
+    return names if len(items) == len(set(names)) > 1 and len(stems) > 1 else []
+
+
+def _rows(node: Bracketed | Matrix) -> tuple[tuple[Node, ...], ...]:
+    if isinstance(node, Matrix):
+        return node.rows
+    rows = tuple(item.items for item in node.items if isinstance(item, Bracketed))
+    return rows if len(rows) == len(node.items) else (node.items,)
+
+
+def _vector(node: Node) -> tuple[Node, ...]:
+    if isinstance(node, Matrix) and 1 in (len(node.rows), len(node.rows[0])):
+        return tree.children(node)
+    return node.items if isinstance(node, Bracketed) and node.brackets in ("()", "[]", "⟨⟩") else ()
+
+
+def _spread(node: Node) -> Matrix | None:
+    """A multiple of a matrix, multiplied out."""
+    if isinstance(node, Apply) and node.op in ("mul", "neg") and isinstance(matrix := node.args[-1], Matrix):
+        return Matrix(tuple(tuple(Apply(node.op, (*node.args[:-1], cell)) for cell in row) for row in matrix.rows))
+    return None
+
+
+def _scaled(value: Node, factor: Number) -> Node:
+    """A decimal keeps its digits when only its point moves."""
+    if isinstance(value, Number) and value.places is not None:
+        for shift in range(-12, 13):
+            if factor.value == tree.integer(10).value ** shift:
+                return Number(value.value * factor.value, value.places - shift)
+    return tree.product(value, factor)
+
+
+def _converted(quantity: Quantity, unit: tree.Unit) -> Node:
+    value = _scaled(quantity.value, Number(quantity.unit.scale / unit.scale))
+    shift = (quantity.unit.offset - unit.offset) / unit.scale
+    return Apply("add", (value, Number(shift))) if shift else value
+
+
+def _in_radians(degrees: Node) -> Node:
+    return Apply("div", (tree.product(degrees, tree.PI), tree.integer(180)))
+
+
+def _clock(node: Node) -> Clock | None:
+    if isinstance(node, Ratio) and len(node.parts) == 2 and all(map(tree.is_whole, node.parts)):
+        hour, minutes = (int(part.value.p) for part in node.parts if isinstance(part, Number))
+        return Clock(hour, 60 * minutes) if 0 <= hour <= 24 and 10 <= minutes < 60 else None
+    return node if isinstance(node, Clock) else None
+
+
+def _same_time(left: Clock | None, right: Clock | None) -> bool:
+    if left is None or right is None or left.seconds != right.seconds:
+        return False
+    if left.hour == right.hour:
+        return left.half == right.half or not (left.half and right.half)
+    return (
+        len({clock.hour % 12 + 12 * (clock.half == "pm") if clock.half else clock.hour for clock in (left, right)}) == 1
+    )

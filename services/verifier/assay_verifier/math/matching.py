@@ -1,0 +1,170 @@
+"""Decides whether an answer is the reference's, in the light of the prompt."""
+
+import re
+import zlib
+from typing import Literal
+
+from msgspec import Struct
+
+from assay_verifier.math import choices, tree, words
+from assay_verifier.math.cleaning import unmarked
+from assay_verifier.math.comparison import Comparison
+from assay_verifier.math.limits import Budget, UndecidedError
+from assay_verifier.math.prompts import Prompt
+from assay_verifier.math.reading import Answer, read
+from assay_verifier.math.scalars import Rules, Scalars
+from assay_verifier.math.tree import Apply, Collection, Number, Words
+from assay_verifier.math.vocabulary import HEDGES, NEGATIONS
+
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
+_PLUS_MINUS = re.compile(r"[±∓]|\\pm|\\mp|\+/-")
+_WORK = frozenset(("pow", "factorial", "binom", "sum", "prod", "add", "mul", "root", "sin", "cos", "tan", "log_base"))
+
+
+class Outcome(Struct, frozen=True):
+    verdict: Literal["accepted", "wrong_answer", "undecided"]
+    reason: str
+    """Completes a sentence that starts with the answer."""
+
+
+_SAME_TEXT = Outcome("accepted", "is the same as the reference")
+_EQUAL = Outcome("accepted", "equals the reference")
+_ROUNDED = Outcome("accepted", "agrees with the reference once rounded")
+_RIGHT_OPTION = Outcome("accepted", "is the right option")
+_DIFFERENT = Outcome("wrong_answer", "does not equal the reference")
+_WRONG_OPTION = Outcome("wrong_answer", "is not the right option")
+_CONFLICT = Outcome("wrong_answer", "names an option and also something that is not that option")
+_ECHO = Outcome("wrong_answer", "repeats the problem without working it out")
+
+
+class Matcher:
+    """Holds what the responses to one task share."""
+
+    __slots__ = ("_options", "letter", "prompt", "reference", "rules")
+
+    def __init__(self, reference: Answer, prompt: str, rules: Rules) -> None:
+        self.reference = reference
+        self.prompt = Prompt(prompt)
+        self.rules = rules
+        self.letter = choices.split_letter(reference.text) if not reference.text[:1].isdigit() else None
+        self._options: dict[str, str] | None = None
+
+    def match(self, answer: Answer, budget: Budget | None = None) -> Outcome:
+        if answer.text == self.reference.text:
+            return _SAME_TEXT
+        budget = budget or Budget()
+        lettered = choices.split_letter(answer.text) if not answer.text[:1].isdigit() else None
+        if self.letter:
+            return self._match_option(answer, lettered, *self.letter, budget)
+        if lettered and (outcome := self._match_letter_to_value(*lettered, budget)):
+            return outcome
+        if self.reference.text[:1] in "(ABCDEFGHIJ\x02" and (picked := choices.letters_of(self.reference.text)):
+            if picked == choices.letters_of(answer.text) and self.options:
+                return _RIGHT_OPTION
+        outcome = self._compare(answer, self.reference, budget)
+        return _ECHO if outcome is _EQUAL and self._is_echo(answer) else outcome
+
+    @property
+    def options(self) -> dict[str, str]:
+        if self._options is None:
+            self._options = choices.options_of(self.prompt.text)
+        return self._options
+
+    def _option(self, letter: str) -> Answer | None:
+        return read(choices.option_text(self.options[letter])) if letter in self.options else None
+
+    def _match_option(
+        self, answer: Answer, lettered: tuple[str, str] | None, letter: str, gloss: str, budget: Budget
+    ) -> Outcome:
+        if lettered and lettered[0] != letter:
+            return _WRONG_OPTION
+        if lettered and not lettered[1]:
+            return _RIGHT_OPTION
+        option = self._option(letter) or (read(gloss) if gloss else None)
+        if lettered:
+            return _RIGHT_OPTION if self._agrees(lettered[1], letter, option, budget) else _CONFLICT
+        if option is None:
+            return self._compare(answer, self.reference, budget)
+        outcome = self._compare(answer, option, budget)
+        if outcome is _ROUNDED:
+            rivals = (self._option(other) for other in self.options if other != letter)
+            if any(rival and self._compare(answer, rival, budget).verdict == "accepted" for rival in rivals):
+                return Outcome("wrong_answer", "fits more than one option")
+        if outcome.verdict == "wrong_answer":
+            return _WRONG_OPTION
+        return _RIGHT_OPTION if outcome.verdict == "accepted" else outcome
+
+    def _agrees(self, rest: str, letter: str, option: Answer | None, budget: Budget) -> bool:
+        """Whether what follows a letter is that option again, or a remark that picks nothing else."""
+        gloss = read(rest)
+        if option and self._compare(gloss, option, budget).verdict == "accepted":
+            return True
+        said = words.words_of(rest)
+        if choices.other_letters(rest) - {letter} or not HEDGES.isdisjoint(said[:2]):
+            return False
+        if option is None:
+            return NEGATIONS.isdisjoint(said[:3]) or said[:1] in (("no",), ("none",))
+        if said[:1] not in (("because",), ("since",), ("is",), ("as",)) or not NEGATIONS.isdisjoint(said[:3]):
+            return False
+        return HEDGES.isdisjoint(said)
+
+    def _match_letter_to_value(self, letter: str, rest: str, budget: Budget) -> Outcome | None:
+        option = self._option(letter)
+        if option is None:
+            return (
+                self._compare(read(rest), self.reference, budget) if rest and not choices.other_letters(rest) else None
+            )
+        if rest and not self._agrees(rest, letter, option, budget):
+            return _CONFLICT
+        return _RIGHT_OPTION if self._compare(option, self.reference, budget).verdict == "accepted" else _WRONG_OPTION
+
+    def _compare(self, answer: Answer, reference: Answer, budget: Budget) -> Outcome:
+        if answer.text == reference.text:
+            return _SAME_TEXT
+        given, expected = answer.node, reference.node
+        if given is None or expected is None or isinstance(given, Words) != isinstance(expected, Words):
+            if answer.spelling == reference.spelling or _same_phrase(answer, reference):
+                return _SAME_TEXT
+        if given is None:
+            return Outcome("undecided", f"could not be read in full: {answer.problem}")
+        if expected is None:
+            return Outcome("undecided", "is not the text of the reference, which could not be read as mathematics")
+        # 100,200 is a list when it is set against one.
+        if isinstance(given, Collection) and _GROUPED.fullmatch(reference.text):
+            expected = read(reference.text.replace(",", ", ")).node or expected
+        elif isinstance(expected, Collection) and _GROUPED.fullmatch(answer.text):
+            given = read(answer.text.replace(",", ", ")).node or given
+        asks_rounding = "." in reference.text and self.prompt.asks_rounding()
+        scalars = Scalars(self.rules, zlib.crc32(answer.text.encode(errors="replace")), budget, asks_rounding)
+        comparison = Comparison(scalars, self.prompt)
+        try:
+            if comparison.same_answer(given, expected, _PLUS_MINUS.search(answer.text + reference.text) is not None):
+                return _ROUNDED if scalars.rounded else _EQUAL
+        except UndecidedError as error:
+            return Outcome("undecided", f"cannot be compared with the reference: {error}")
+        return Outcome("wrong_answer", f"{_DIFFERENT.reason}: {comparison.reason}") if comparison.reason else _DIFFERENT
+
+    def _is_echo(self, answer: Answer) -> bool:
+        """Whether it is the very expression that the prompt asks to have worked out."""
+        node = answer.node
+        if not isinstance(node, Apply) or not self.prompt.text or not self.prompt.asks_work():
+            return False
+        steps = sum(isinstance(part, Apply) and part.op in _WORK for part in tree.walk(node))
+        if steps < (1 if isinstance(self.reference.node, Number) else 2):
+            return False
+        problem = read(self.prompt.text).spelling.translate(_BRACES)
+        spelling, wanted = answer.spelling.translate(_BRACES), self.reference.spelling.translate(_BRACES)
+        start = problem.find(spelling)
+        if start < 0 or sorted(spelling) == sorted(wanted):
+            return False
+        around = problem[start - 1 : start] + problem[start + len(spelling) :][:1]
+        return not any(sign in "+-*/^=<>(),!" or sign.isdigit() for sign in around)
+
+
+_BRACES = str.maketrans("", "", "{}")
+
+
+def _same_phrase(answer: Answer, reference: Answer) -> bool:
+    """For names that look like products or hold a number, such as "Vendor 2"."""
+    given, expected = unmarked(answer.text), unmarked(reference.text)
+    return len(given) > 2 and given.lower() == expected.lower() and given.replace(" ", "").isalnum()

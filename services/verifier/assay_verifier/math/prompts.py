@@ -1,0 +1,43 @@
+"""What the wording of the problem says about how to read its answer."""
+
+import re
+
+_SCANNED = 20_000
+_ASKS_ROUNDING = re.compile(r"\bround|\bnearest\b|decimal (?:place|digit|point)|significant (?:fig|dig)|approximat")
+_ASKS_WORK = re.compile(r"simplif|evaluat|comput|calculat|expand|factor|value of|what is|rationali[sz]e")
+_BASE_NAMES = {2: "binary|base.two", 3: "ternary|base.three", 8: "octal|base.eight", 16: "hex"} | {
+    base: f"base.{name}" for base, name in {4: "four", 5: "five", 6: "six", 7: "seven", 9: "nine"}.items()
+}
+
+
+class Prompt:
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text[-_SCANNED:]
+
+    def asks_rounding(self) -> bool:
+        return _ASKS_ROUNDING.search(self.text.lower()) is not None
+
+    def asks_work(self) -> bool:
+        lower = self.text.lower()
+        return "which" not in lower and _ASKS_WORK.search(lower) is not None
+
+    def asks_base(self, base: int) -> bool:
+        """Whether the last base that it names is this one."""
+        lower = self.text.lower()
+        asked = list(re.finditer(rf"base\W{{0,4}}{base}\b|{_BASE_NAMES.get(base, '(?!)')}", lower))
+        start = asked[-1].end() if asked else 0
+        if re.search(r"(?:in|to) (?:base\W{0,4}(?:10|ten)\b|decimal)", lower[start:]) and base != 10:
+            return False
+        return bool(asked) or f"_{base}" in lower or f"_{{{base}}}" in lower
+
+    def has_variable(self, name: str) -> bool:
+        if len(name) != 1 or not name.isalpha():
+            return False
+        return (
+            re.search(rf"[-+=$^(*{{]\s?\d*{name}(?![A-Za-z])|(?<![A-Za-z\\\d]){name}\s?[-+=$^]", self.text) is not None
+        )
+
+    def mentions(self, name: str) -> bool:
+        return re.search(rf"(?<![A-Za-z]){re.escape(name)}(?![A-Za-z])", self.text) is not None

@@ -1,0 +1,111 @@
+"""From the text of an answer to its tree."""
+
+import re
+
+from assay_verifier.math import prose, words
+from assay_verifier.math.cleaning import TEXT_START, clean, unmarked
+from assay_verifier.math.lexer import tokenize
+from assay_verifier.math.limits import MAX_ANSWER_LENGTH, UnreadableError
+from assay_verifier.math.literals import read_literal, with_repeating_decimals_as_fractions
+from assay_verifier.math.parser import parse
+from assay_verifier.math.tree import Node, Relation, Symbol, Words
+
+_LONG_WORD = re.compile(r"[^\W\d_]{2}")
+_PART_LABEL = re.compile(r"(?:^|(?<=[,;\n]))\s*+\x02?(?:\(?([a-e]|i{1,3})\)|([a-e])\.)\x03?(?=[\s\x03]+[^-+*/=<>\s])")
+_ORDINAL = re.compile(r"(?<=\d)(?:\^\{? ?)?\x02? ?(?:st|nd|rd|th)\b\x03?(?:(?<=[\x03a-z])\}(?![^{]*\}))?")
+_SAME_TWICE = re.compile(r"^[^:]*[<>≤≥]?[^:]*[<>≤≥tgeq] ?-?[\d ]+:(?= ?[(\[])")
+_ASSIGNED = re.compile(r"([A-Za-z]) ?= ?")
+_INSIGNIFICANT = re.compile(r"(?<!\d)\s+|\s+(?!\d)|[\x02\x03]")
+
+
+class Answer:
+    """A cleaned text and, once asked for, what it means."""
+
+    __slots__ = ("_node", "problem", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.problem = ""
+        """Why it has no tree, if it has none."""
+        self._node: Node | None = None
+
+    @property
+    def node(self) -> Node | None:
+        if self._node is None and not self.problem:
+            try:
+                self._node = _tree_of(self.text)
+            except UnreadableError as error:
+                self.problem = str(error)
+        return self._node
+
+    @property
+    def spelling(self) -> str:
+        """The text without the spaces that mean nothing."""
+        return _INSIGNIFICANT.sub("", self.text).rstrip(".")
+
+    @property
+    def understood(self) -> bool:
+        """Whether it is mathematics or a short phrase, as against a text that only matches itself."""
+        node = self.node
+        return node is not None and not (isinstance(node, Words) and len(node.words) > words.MAX_SHORT_WORDS)
+
+
+def read(text: str) -> Answer:
+    if len(text) > MAX_ANSWER_LENGTH:
+        answer = Answer(text)
+        answer.problem = "it is too long"
+        return answer
+    return Answer(clean(text))
+
+
+def _tree_of(text: str) -> Node:
+    if literal := read_literal(text):
+        return literal
+    plain = unmarked(text) if TEXT_START in text else text
+    if verdict := words.verdict_of(plain):
+        return verdict
+    if (assigned := _ASSIGNED.match(plain)) and (literal := read_literal(plain[assigned.end() :])):
+        return Relation((Symbol(assigned[1]), literal), ("=",))
+    if words.is_only_words(plain) and _is_english(text, plain):
+        return words.read_words(plain)
+    tokens = tokenize(_respelt(text))
+    while tokens and tokens[-1].kind in (".", ",", "break"):
+        tokens.pop()
+    if tokens and tokens[0].kind in ("=", "≈"):
+        del tokens[0]
+    if not tokens:
+        raise UnreadableError("it is empty")
+    try:
+        return parse(tokens)
+    except UnreadableError:
+        shorter = prose.without_remarks(tokens)
+        has_prose = any(token.kind in ("word", "⇒", ".") for token in tokens)
+        if shorter is tokens and not has_prose:
+            raise
+    if shorter is not tokens:
+        try:
+            return parse(shorter)
+        except UnreadableError:
+            if not has_prose:
+                raise
+    return prose.conclusion(tokens)
+
+
+def _is_english(text: str, plain: str) -> bool:
+    """Whether letters alone are words, unlike "ab", "sin x" or "x or y"."""
+    if not _LONG_WORD.search(plain):
+        return False
+    if len(plain) > 24 and plain.count(" ") > 3:
+        return True
+    return any(token.kind == "word" and token.text not in ("or", "and") for token in tokenize(text))
+
+
+def _respelt(text: str) -> str:
+    if "." in text:
+        text = with_repeating_decimals_as_fractions(text)
+    if ":" in text and len(text) < 100:
+        # Textbooks give a solution both ways: x < -7 : (-∞, -7).
+        text = _SAME_TWICE.sub("", text)
+    if ("," in text or ";" in text or "\n" in text) and _PART_LABEL.match(text):
+        text = _PART_LABEL.sub(lambda match: f"{(match[1] or match[2])[0]}_{{part {match[1] or match[2]}}} =", text)
+    return _ORDINAL.sub("", text) if "th" in text or "st" in text or "nd" in text or "rd" in text else text

@@ -1,0 +1,192 @@
+"""What an answer is once it has been read."""
+
+from collections.abc import Iterator
+
+from flint import fmpq
+from msgspec import Struct
+
+
+class Node(Struct, frozen=True, gc=False):
+    pass
+
+
+class Number(Node, frozen=True):
+    value: fmpq
+    places: int | None = None
+    """For a decimal, which may have been rounded, its last digit stands for 10 ** -places."""
+
+
+class Symbol(Node, frozen=True):
+    name: str
+
+
+class Apply(Node, frozen=True):
+    """An operator or a known function. A constant such as pi is one with no arguments."""
+
+    op: str
+    args: tuple[Node, ...] = ()
+
+
+class Call(Node, frozen=True):
+    """A function that has only a name, as in f(x)."""
+
+    name: str
+    args: tuple[Node, ...]
+
+
+class Unit(Struct, frozen=True):
+    dimensions: tuple[tuple[str, int], ...]
+    """Base dimensions and their powers. Empty for a mere noun, such as "apples"."""
+    scale: fmpq
+    offset: fmpq = fmpq(0)
+
+
+class Quantity(Node, frozen=True):
+    value: Node
+    unit: Unit
+    product: Node | None = None
+    """The other reading of a unit that could be variables, as in 3m."""
+    spaced: bool = True
+
+
+class Based(Node, frozen=True):
+    digits: str
+    base: int
+
+
+class Clock(Node, frozen=True):
+    hour: int
+    seconds: int
+    """Since the hour."""
+    half: str = ""
+    """"am", "pm" or nothing."""
+
+
+class Ratio(Node, frozen=True):
+    parts: tuple[Node, ...]
+
+
+class Relation(Node, frozen=True):
+    """A chain such as a < x ≤ b."""
+
+    sides: tuple[Node, ...]
+    signs: tuple[str, ...]
+
+
+class Bracketed(Node, frozen=True):
+    """A tuple, a vector or an interval: only what it is compared with can tell."""
+
+    brackets: str
+    items: tuple[Node, ...]
+
+
+class Collection(Node, frozen=True):
+    """A set in braces (`joiner` is "set"), or a bare list joined by ",", "and" or "or"."""
+
+    joiner: str
+    items: tuple[Node, ...]
+
+
+class SetOperation(Node, frozen=True):
+    op: str
+    items: tuple[Node, ...]
+
+
+class SetBuilder(Node, frozen=True):
+    member: Node
+    condition: Node
+
+
+class Matrix(Node, frozen=True):
+    rows: tuple[tuple[Node, ...], ...]
+
+
+class Words(Node, frozen=True):
+    words: tuple[str, ...]
+
+
+def integer(value: int) -> Number:
+    return Number(fmpq(value))
+
+
+def negative(node: Node) -> Node:
+    return Number(-node.value, node.places) if isinstance(node, Number) else Apply("neg", (node,))
+
+
+def product(*factors: Node) -> Node:
+    return factors[0] if len(factors) == 1 else Apply("mul", factors)
+
+
+def difference(left: Node, right: Node) -> Node:
+    return Apply("add", (left, negative(right)))
+
+
+def is_whole(node: Node) -> bool:
+    """Whether it is written as an integer."""
+    return isinstance(node, Number) and node.places is None and node.value.q == 1
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    if isinstance(node, Apply | Call):
+        return node.args
+    if isinstance(node, Number | Symbol):
+        return ()
+    if isinstance(node, Bracketed | Collection | SetOperation):
+        return node.items
+    if isinstance(node, Relation):
+        return node.sides
+    if isinstance(node, Quantity):
+        return (node.value,)
+    if isinstance(node, Ratio):
+        return node.parts
+    if isinstance(node, Matrix):
+        return tuple(cell for row in node.rows for cell in row)
+    return (node.member, node.condition) if isinstance(node, SetBuilder) else ()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += children(node)
+
+
+def variables(node: Node) -> set[str]:
+    """The names that are free in it."""
+    if isinstance(node, Symbol):
+        return {node.name}
+    if isinstance(node, Number):
+        return set()
+    names: set[str] = set()
+    for child in children(node):
+        names |= variables(child)
+    if isinstance(node, Apply) and node.op in ("sum", "prod"):
+        names -= variables(node.args[0])
+    return names
+
+
+def substitute(node: Node, replacements: dict[Node, Node]) -> Node:
+    """Replace symbols and constants, all at once."""
+    match node:
+        case Symbol() | Apply(_, ()):
+            return replacements.get(node, node)
+        case Apply(name, args) | Call(name, args):
+            replaced = tuple(substitute(arg, replacements) for arg in args)
+            return Apply(name, replaced) if isinstance(node, Apply) else Call(name, replaced)
+        case Relation(sides, signs):
+            return Relation(tuple(substitute(side, replacements) for side in sides), signs)
+        case Collection(joiner, items):
+            return Collection(joiner, tuple(substitute(item, replacements) for item in items))
+        case Bracketed(brackets, items):
+            return Bracketed(brackets, tuple(substitute(item, replacements) for item in items))
+    return node
+
+
+PI = Apply("pi")
+EULER = Apply("e")
+IMAGINARY = Apply("i")
+INFINITY = Apply("infinity")
+MINUS_INFINITY = negative(INFINITY)
+REALS = Bracketed("()", (MINUS_INFINITY, INFINITY))
+EMPTY = Collection("set", ())

@@ -1,0 +1,117 @@
+"""Answers in words: yes and no, names, numbers spelt out, and stock phrases such as "no solution"."""
+
+import re
+
+from assay_verifier.math import tree
+from assay_verifier.math.tree import Node, Words
+from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS
+
+MAX_SHORT_WORDS = 5
+YES, NO, UNDEFINED = Words(("yes",)), Words(("no",)), Words(("undefined",))
+
+_WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
+_ONLY_WORDS = re.compile(r"(?:[^\W\d_]++(?:[-'](?=[^\W\d_]{2}|s\b|t\b)|[ ,.!\n]*+))++")
+_VERDICT = re.compile(r"(yes|no|true|false) ?(?:[,.;:!\n]| - |$)", re.IGNORECASE)
+_OTHER_VERDICT = {
+    YES: re.compile(r"\b(?:no|false) ?(?:[,.;:!\n)]|$)|\bor not\b|\b(?:maybe|perhaps)\b", re.IGNORECASE),
+    NO: re.compile(r"\byes\b|\bor true\b|[,.;] true\b|\b(?:maybe|perhaps)\b", re.IGNORECASE),
+}
+_PHRASES: list[tuple[str, Node]] = [
+    (r"yes|true", YES),
+    (r"no|false", NO),
+    (r"(?:there (?:is|are) )?no (?:real )?(?:solution|root)s?(?: exists?)?|empty(?: set)?|none", tree.EMPTY),
+    (r"(?:set of )?(?:all|any) real(?:s| numbers?| values)|real numbers", tree.REALS),
+    (r"(?:positive )?infinity|infinite(?:ly many| number of)?(?: solutions)?", tree.INFINITY),
+    (r"(?:negative|minus) infinity", tree.MINUS_INFINITY),
+    (r"undefined|dne|(?:limit )?(?:does not|doesn't) exist|not defined", UNDEFINED),
+    (r"converge(?:s|nt)", Words(("converges",))),
+    (r"diverge(?:s|nt)", Words(("diverges",))),
+    (r"(?:12 )?noon|midday", tree.Clock(12, 0, "pm")),
+    (r"midnight", tree.Clock(12, 0, "am")),
+    (r"pi", tree.PI),
+]
+_PHRASE = re.compile("|".join(f"({pattern})" for pattern, _ in _PHRASES))
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_CARDINALS = {word: n for n, word in enumerate(_SMALL.split())} | {w: 20 + 10 * n for n, w in enumerate(_TENS.split())}
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
+_PARTS = {
+    "half": 2,
+    "halve": 2,
+    "third": 3,
+    "quarter": 4,
+    "fourth": 4,
+    "fifth": 5,
+    "sixth": 6,
+    "eighth": 8,
+    "tenth": 10,
+}
+_NOT_NOUNS = NEGATIONS | HEDGES | MODIFIERS | {"of", "and", "to", "point", "hundred", *_CARDINALS, *_SCALES}
+_ARTICLES = ("the", "a", "an")
+
+
+def verdict_of(text: str) -> Words | None:
+    """The yes or no that a text opens with and never takes back."""
+    if not (opening := _VERDICT.match(text)):
+        return None
+    verdict = YES if opening[1].lower() in ("yes", "true") else NO
+    return None if _OTHER_VERDICT[verdict].search(text, opening.end(1)) else verdict
+
+
+def is_only_words(text: str) -> bool:
+    return _ONLY_WORDS.fullmatch(text) is not None
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(word for word in _WORD.findall(text.lower()) if word not in _ARTICLES)
+
+
+def read_words(text: str) -> Node:
+    words = words_of(text)
+    if phrase := _PHRASE.fullmatch(" ".join(words)):
+        return _PHRASES[(phrase.lastindex or 0) - 1][1]
+    return _spelt_number(words) or Words(words)
+
+
+def predicate(words: tuple[str, ...]) -> Node | None:
+    """The "even" of "the function is even"."""
+    copulas = [position for position, word in enumerate(words) if word in ("is", "are")]
+    if len(copulas) != 1 or not (NEGATIONS | HEDGES).isdisjoint(words[: copulas[0]]):
+        return None
+    return read_words(" ".join(words[copulas[0] + 1 :]))
+
+
+def same_words(left: tuple[str, ...], right: tuple[str, ...]) -> bool:
+    """Equal but for plurals and "and"."""
+    stems = [
+        [word.removesuffix("s") if len(word) > 4 else word for word in side if word != "and"] for side in (left, right)
+    ]
+    return stems[0] == stems[1]
+
+
+def _spelt_number(words: tuple[str, ...]) -> Node | None:
+    if words and words[0] in ("negative", "minus"):
+        size = _spelt_number(words[1:]) if words[1:2] and words[1] in _CARDINALS else None
+        return size and tree.negative(size)
+    total = group = used = 0
+    for word in words[:20]:
+        if word in _CARDINALS and (not used or group % 100 == 0 < total + group or _fills_tens(group, word)):
+            group += _CARDINALS[word]
+        elif word == "hundred" and 0 < group < 100:
+            group *= 100
+        elif word in _SCALES and group:
+            total, group = total + group * _SCALES[word], 0
+        elif not (word == "and" and used and (words[used - 1] == "hundred" or words[used - 1] in _SCALES)):
+            break
+        used += 1
+    rest = words[used:]
+    if used and len(rest) == 1 and (parts := _PARTS.get(rest[0].removesuffix("s"))):
+        return tree.Apply("div", (tree.integer(total + group), tree.integer(parts)))
+    return tree.integer(total + group) if used and len(rest) < 4 and _NOT_NOUNS.isdisjoint(rest) else None
+
+
+def _fills_tens(group: int, word: str) -> bool:
+    return group % 100 >= 20 and group % 10 == 0 and 0 < _CARDINALS[word] < 10
