@@ -1,6 +1,7 @@
 """The math grader. Its parts are in `assay_verifier.math`."""
 
 import math
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal
 
 from flint import fmpz
@@ -59,8 +60,8 @@ class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
         if not 0 < len(references) <= MAX_ITEMS:
             raise InvalidTaskError(f"A list of references must hold from 1 to {MAX_ITEMS} answers.")
         self.matchers = []
-        for reference in references:
-            answer = read(_text_of(reference))
+        for text in (text for reference in references for text in _texts_of(reference)):
+            answer = read(text)
             if not unmarked(answer.text):
                 raise InvalidTaskError("The reference is empty.")
             self.matchers.append(Matcher(answer, self.prompt, rules))
@@ -83,7 +84,7 @@ class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
                     return _grade(parts, together)
             if attempt.verdict == "accepted":
                 return _grade(found.text, attempt)
-            outcome = attempt if outcome is None or attempt.verdict == "undecided" else outcome
+            outcome = outcome or attempt
         if outcome is None or (not found.marked and not answer.understood):
             return Grade.rejected("no_answer", "The response states no final answer.", extracted=None)
         return _grade(found.text, outcome)
@@ -104,22 +105,22 @@ def _has_a_box_per_part(found: Found, matcher: Matcher) -> bool:
     return isinstance(expected, Collection) and len(expected.items) == len(found.boxes)
 
 
-def _text_of(reference: _Reference) -> str:
+def _texts_of(reference: _Reference) -> list[str]:
     if isinstance(reference, int):
         # FLINT prints integers longer than the 4,300 digits that Python will.
         reference = str(fmpz(reference))
     elif isinstance(reference, float):
         if math.isnan(reference):
             raise InvalidTaskError("The reference is not a number (NaN).")
-        return repr(reference)
+        return [repr(reference)]
     if len(reference) > MAX_ANSWER_LENGTH:
         raise InvalidTaskError(f"The reference is longer than {MAX_ANSWER_LENGTH:,} characters.")
     if "{" not in reference:
-        return reference
+        return [reference]
     # Datasets drop a last brace, and keep the sentence around a box.
     unescaped = reference.replace("\\{", "").replace("\\}", "")
-    reference += "}" * min(2, unescaped.count("{") - unescaped.count("}"))
-    try:
-        return extract(reference, "boxed").text if "\\boxed" in reference else reference
-    except NoAnswerError:
-        return reference
+    mended = reference + "}" * min(2, unescaped.count("{") - unescaped.count("}"))
+    if "\\boxed" in mended:
+        with suppress(NoAnswerError):
+            mended = extract(mended, "boxed").text
+    return [reference] if mended == reference else [mended, reference]

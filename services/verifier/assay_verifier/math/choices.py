@@ -5,17 +5,21 @@ import re
 from assay_verifier.math.cleaning import unmarked
 
 _OPTION = re.compile(
-    r"\\(?:text|textbf|mathrm|mathbf)\s?\{\s?\(?([A-J])[).:]\s?\}|(?<![\w\\^_{}|)])(?:\(([A-J])\)|([A-J])(?:\)|[.:](?=\s)))"
+    r"(?=[\\(A-J])(?:\\(?:text|textbf|mathrm|mathbf)\s?\{\s?\(?([A-J])[).:]\s?\}"
+    r"|(?<![\w\\^_{}|)])(?:\(([A-J])\)|([A-J])(?:\)|[.:](?=\s))))"
 )
+_FIRST_LABEL = re.compile(r"A[).:]")
 _OPTION_END = re.compile(r"\\end\{(?:align|problem|enumerate|tabular)|\n\s*\n|\n(?=[A-Z][a-z]+ )")
-_OPTION_EDGES = re.compile(r"^(?:\\[ ,;]|[\s&*:~}])++|(?:\\q?quad|\\item|\bor\b|[\s&\\,;*]){1,40}+$")
+_PADDING = " \t\n&*:~"
 _LETTERED = re.compile(
     r"(?:(?:the )?(?:correct )?(?:option|choice|answer)(?: is)?:? ?)?"
-    r"(?:[({\[] ?(?P<enclosed>[A-J]) ?[)}\]][.:]?|(?-i:(?P<bare>[A-J]))(?:\)|[.:](?!\d)| -(?= [A-Za-z]{2})|$|(?= \(| is correct)))",
+    r"(?:[({\[] ?(?P<enclosed>[A-J]) ?[)}\]][.:]?"
+    r"|(?-i:(?P<bare>[A-J]))(?:\)|[.:](?!\d)| -(?= [A-Za-z]{2})|$|(?= \(| is correct)))",
     re.IGNORECASE,
 )
 _OTHER_LETTER = re.compile(
-    r"\(([A-J])\)|(?<![\w(])([A-J])\)|(?:\b(?:or|and|[Oo]ption|[Cc]hoice|maybe)|^,?) ?([A-J])\b(?! ?[=(+^_]| [a-z]{3})"
+    r"\(([A-J])\)|(?<![\w(])([A-J])\)"
+    r"|(?:\b(?:or|and|[Oo]ption|[Cc]hoice|maybe)|^,?) ?([A-J])\b(?! ?[=(+^_]| [a-z]{3})"
 )
 _LETTERS = re.compile(r"\(?[A-J]\)?(?:(?:, ?| ?and | |)\(?[A-J]\)?){1,7}")
 _LONGEST_OPTION = 600
@@ -24,7 +28,8 @@ _LONGEST_OPTION = 600
 def options_of(prompt: str) -> dict[str, str]:
     """The last run of options A, B, … in the prompt, as raw text."""
     runs: list[list[re.Match[str]]] = []
-    for label in _OPTION.finditer(prompt):
+    first = _FIRST_LABEL.search(prompt)
+    for label in _OPTION.finditer(prompt, max(0, first.start() - 12)) if first else ():
         letter = label[label.lastindex or 0]
         if letter == "A":
             runs.append([label])
@@ -41,7 +46,10 @@ def options_of(prompt: str) -> dict[str, str]:
 
 
 def option_text(raw: str) -> str:
-    return _OPTION_EDGES.sub("", raw)
+    text = raw.lstrip(_PADDING).removeprefix("\\ ").lstrip(_PADDING).rstrip(_PADDING + "\\,;")
+    for spacer in ("\\qquad", "\\quad", "\\item", " or"):
+        text = text.removesuffix(spacer).rstrip(_PADDING + "\\,;")
+    return text
 
 
 def split_letter(text: str) -> tuple[str, str] | None:

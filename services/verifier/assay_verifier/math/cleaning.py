@@ -51,10 +51,10 @@ def clean(text: str) -> str:
         text = _SWALLOWED.sub(lambda match: _ESCAPE_LETTERS[match[0]], text)
         text = text.replace(TEXT_START, " ").replace(TEXT_END, " ")
     text = text.rstrip(" \n\t\\")
-    if "{" in text:
+    if "rac{" in text.replace("frac{", "") or "ext{" in text.replace("text{", ""):
         text = _HEADLESS.sub(lambda match: r"\frac" if match[0] == "rac" else r"\text", text)
     if "\\\\" in text and not _SINGLE_BACKSLASH.search(text):
-        text = _DOUBLED_BACKSLASH.sub(r"\\", text)
+        text = _DOUBLED_BACKSLASH.sub(lambda _: "\\", text)
     if "\\u" in text:
         text = _CODE_POINT.sub(lambda match: chr(int(match[1], 16)), text)
     if not text.isascii():
@@ -64,11 +64,12 @@ def clean(text: str) -> str:
         text = _HTML_SCRIPT.sub(lambda match: f"{'^' if match[1] == 'sup' else '_'}{{{match[2]}}}", text)
     if "**" in text:
         text = (text if text.lstrip().startswith("**") else _PYTHON_POWER.sub("^", text)).replace("**", "")
-    if "," in text or "\\" in text:
+    if "," in text or "\\ " in text or "\\;" in text or "\\!" in text:
         text = _DIGIT_GROUP.sub("", text).replace("{,}", ",")
-    text = _SPACE.sub(_space_unless_kept, text)
+    text = _SPACE.sub(_space_unless_kept, text if "\\$" in text else text.strip("$"))
     if "\\" in text:
-        text = _FRACTION_STYLE.sub(r"\\", _INVISIBLE.sub("", text))
+        text = _INVISIBLE.sub("", text).replace("\\dfrac", "\\frac")
+        text = _FRACTION_STYLE.sub(lambda _: "\\", text)
         for _ in range(_TEXT_NESTING):
             text, found = _TEXT.subn(_marked_as_text, text)
             if not found:

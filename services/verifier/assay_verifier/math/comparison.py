@@ -60,9 +60,10 @@ class Comparison:
             return True
         if isinstance(answer, Words) or isinstance(reference, Words):
             return self._same_words(answer, reference)
-        if _is_region(answer) or _is_region(reference):
-            if (same := regions.same_region(answer, reference, self.scalars)) is not None:
-                return same
+        if (_is_region(answer) or _is_region(reference)) and (
+            same := regions.same_region(answer, reference, self.scalars)
+        ) is not None:
+            return same
         if isinstance(answer, Collection) or isinstance(reference, Collection):
             return self._same_collection(answer, reference)
         if isinstance(answer, Relation) or isinstance(reference, Relation):
@@ -91,9 +92,12 @@ class Comparison:
         if isinstance(answer, Words):
             if isinstance(reference, Words) and words.same_words(answer.words, reference.words):
                 return True
-            if reference == words.NO and "exist" in self.prompt.text:
-                if answer == words.UNDEFINED or answer.words[:2] == ("no", "such"):
-                    return True
+            if (
+                reference == words.NO
+                and "exist" in self.prompt.text
+                and (answer == words.UNDEFINED or answer.words[:2] == ("no", "such"))
+            ):
+                return True
             if (stated := words.predicate(answer.words)) and self.same(stated, reference):
                 return True
         if isinstance(reference, Words):
@@ -120,9 +124,12 @@ class Comparison:
 
     def _same_collection(self, answer: Node, reference: Node) -> bool:
         for whole, other, swapped in ((answer, reference, False), (reference, answer, True)):
-            if isinstance(whole, Relation) and isinstance(other, Collection):
-                if (unpacked := _unpacked(whole)) is not None:
-                    return self.same(other, unpacked) if swapped else self.same(unpacked, other)
+            if (
+                isinstance(whole, Relation)
+                and isinstance(other, Collection)
+                and (unpacked := _unpacked(whole)) is not None
+            ):
+                return self.same(other, unpacked) if swapped else self.same(unpacked, other)
         if not isinstance(reference, Collection):
             return isinstance(answer, Collection) and self._list_for_one(answer, reference)
         if not isinstance(answer, Collection):
@@ -167,9 +174,12 @@ class Comparison:
     def _same_relation(self, answer: Node, reference: Node) -> bool:
         given = statement_of(answer) if isinstance(answer, Relation) else Statement(None, answer, answer)
         expected = statement_of(reference) if isinstance(reference, Relation) else Statement(None, reference, reference)
-        if isinstance(answer, Relation) and isinstance(reference, Relation):
-            if same_statement(answer, reference, self.scalars):
-                return True
+        if (
+            isinstance(answer, Relation)
+            and isinstance(reference, Relation)
+            and same_statement(answer, reference, self.scalars)
+        ):
+            return True
         if given is None or expected is None:
             return False
         if expected.subject is not None and not is_name(expected.subject) and tree.variables(expected.subject):
@@ -189,10 +199,12 @@ class Comparison:
         if isinstance(ours, Symbol) and isinstance(theirs, Symbol) and len(ours.name) == len(theirs.name) == 1:
             names = {ours.name, theirs.name}
             return bool(self.prompt.text) and not names <= set("xyz") and not all(map(self.prompt.mentions, names))
+        if isinstance(ours, tree.Call) and isinstance(theirs, tree.Call) and not tree.variables(ours):
+            return self._in_order(ours.args, theirs.args)
         if is_name(ours) or not tree.variables(ours):
             return True
         # "a + b = 7" states a value; "2x = 10" and "x + y - 4 = 0" are equations still to be solved.
-        return theirs is None and given.states_value()
+        return theirs is None and (given.states_value() or self.scalars.equal(ours, given.value))
 
     def _same_quantity(self, answer: Node, reference: Node) -> bool:
         if isinstance(answer, Quantity) and isinstance(reference, Quantity):
@@ -244,9 +256,8 @@ class Comparison:
             not (isinstance(answer, Matrix) and isinstance(reference, Matrix))
             and _vector(answer)
             and _vector(reference)
-        ):
-            if len(given) == 1 or len(expected) == 1:
-                return self._in_order(_vector(answer), _vector(reference))
+        ) and (len(given) == 1 or len(expected) == 1):
+            return self._in_order(_vector(answer), _vector(reference))
         return len(given) == len(expected) and all(map(self._in_order, given, expected))
 
     def _same_notation(self, answer: Node, reference: Node) -> bool:

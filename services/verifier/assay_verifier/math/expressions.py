@@ -7,7 +7,7 @@ from assay_verifier.math.lexer import Token
 from assay_verifier.math.limits import MAX_ANSWER_LENGTH, MAX_DEPTH, UnreadableError
 from assay_verifier.math.literals import number
 from assay_verifier.math.tree import Apply, Bracketed, Call, Node, Number, Quantity, Symbol, integer, is_whole
-from assay_verifier.math.units import DEGREE, PERCENT, UNITS, read_unit
+from assay_verifier.math.units import DEGREE, PERCENT, UNIT_INITIALS, UNITS, read_unit
 from assay_verifier.math.vocabulary import FUNCTIONS
 
 STOP = Token("stop", "")
@@ -15,6 +15,8 @@ _LOOKAHEAD = [STOP] * 8
 _STARTS_ARGUMENT = frozenset(("number", "letter", "π", "frac", "√", "{", "accent"))
 _STARTS_FACTOR = _STARTS_ARGUMENT | {"(", "[", "function", "binom", "⌊", "⌈", "∛", "∜", "sum", "prod", "begin", "∞"}
 _STARTS_UNIT = frozenset(("word", "letter", "°", "%", "currency", "function"))
+ENDS_ITEM = frozenset(("stop", ",", ";", ")", "]", "}", "\\}", "&", "row", "end"))
+_ENDS_TERM = ENDS_ITEM | {"+", "-", "="}
 _POSTFIXES = frozenset(("^", "!", "°", "%", "'"))
 _CONSTANTS = {"e": tree.EULER, "i": tree.IMAGINARY}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12}
@@ -55,6 +57,14 @@ class ExpressionParser:
         if self.depth > MAX_DEPTH:
             raise UnreadableError("it is nested too deeply")
 
+    def lone_operand(self) -> Node | None:
+        """A short cut past every level of the grammar, for a number or letter that no operator follows."""
+        token = self.tokens[self.position]
+        if token.kind != "number" and token.kind != "letter":
+            return None
+        self.position += 1
+        return number(token.text) if token.kind == "number" else _CONSTANTS.get(token.text) or Symbol(token.text)
+
     def expression(self) -> Node:
         terms = [self.term()]
         while self.tokens[self.position].kind in ("+", "-", "±", "∓"):
@@ -64,7 +74,8 @@ class ExpressionParser:
     def term(self) -> Node:
         token = self.tokens[self.position]
         if token.kind not in ("+", "-", "±", "∓", "currency"):
-            return self._product()
+            is_lone = self.tokens[self.position + 1].kind in _ENDS_TERM
+            return (is_lone and self.lone_operand()) or self._product()
         self.position += 1
         self.descend()
         value = self.term()
@@ -118,6 +129,8 @@ class ExpressionParser:
     def _quantity(self, factors: list[Node]) -> Node | None:
         start = self.position
         token = self.tokens[start]
+        if token.kind == "letter" and not token.upright and token.text not in UNIT_INITIALS:
+            return None
         if token.kind == "function" and self.tokens[start + 1].kind in (*_STARTS_FACTOR, "^", "_", "|"):
             return None
         if token.kind == "letter" and not token.upright and self.depth > 2:
@@ -141,7 +154,7 @@ class ExpressionParser:
             return Quantity(value.value, unit) if unit.offset else value
         if token.upright and as_product and tree.variables(value):
             return Quantity(value, unit, as_product)
-        return Quantity(value, unit, as_product if doubtful else None, token.spaced) if unit else None
+        return Quantity(value, unit, as_product if doubtful else None, token.spaced)
 
     def _variables_up_to(self, end: int) -> Node:
         factors = []
@@ -211,16 +224,8 @@ class ExpressionParser:
         if self.take("-"):
             self.descend()
             return tree.negative(self._exponent())
-        token = self.tokens[self.position]
         self.descend()
-        if token.kind == "number":
-            self.position += 1
-            exponent: Node = number(token.text)
-        elif token.kind == "letter":
-            self.position += 1
-            exponent = _CONSTANTS.get(token.text) or Symbol(token.text)
-        else:
-            exponent = self._atom()
+        exponent = self.lone_operand() or self._atom()
         if self.tokens[self.position].kind == "^" and self.tokens[self.position + 1].kind != "°":
             self.position += 1
             return Apply("pow", (exponent, self._exponent()))
@@ -229,6 +234,12 @@ class ExpressionParser:
     def _atom(self) -> Node:
         token = self.tokens[self.position]
         kind = token.kind
+        if kind == "{" and self.tokens[self.position + 2].kind == "}":
+            self.position += 1
+            if lone := self.lone_operand():
+                self.position += 1
+                return lone
+            self.position -= 1
         if kind in ("(", "{", "[", "\\{", "⟨", "begin", "set"):
             return self.structure()
         self.position += 1
@@ -292,9 +303,8 @@ class ExpressionParser:
             else:
                 self.position += 1
             return integer(int(token.text[0]))
-        if token.kind == "letter":
-            self.position += 1
-            return _CONSTANTS.get(token.text) or Symbol(token.text)
+        if lone := self.lone_operand():
+            return lone
         self.descend()
         argument = self._atom()
         self.depth -= 1

@@ -27,7 +27,8 @@ _NEAR = 240
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _BOX_OPENING = re.compile(r"\\(?:boxed|fbox)(?:\s{0,3}\{| ([-\d][\d.,/]{0,40}+)(?=\$|\s*$))")
 _STATEMENT = re.compile(
-    r"answers?\b[*_ }]{0,4}(?:(?:to [^.\n:]{1,60}? )?(?:is|are|would be|should be|will be|must be)\b[*} ]{0,4}:?|[:：=]|\n)"
+    r"answers?\b[*_ }]{0,4}(?:(?:to [^.\n:]{1,60}? )?(?:is|are|would be|should be|will be|must be)\b[*} ]{0,4}:?"
+    r"|[:：=]|\n)"
     r"|答案[是为]?[:：]?|(?:correct|right) (?:option|choice) is:?"
 )
 _LEADING = re.compile(r"(?:\s|[*_]{2}|:|\})*+")
@@ -45,6 +46,13 @@ _HEDGE = re.compile(r"\b(?:or|alternative(?:ly)?|maybe|perhaps|possibly|(?:could
 _FILLER = re.compile(
     r"(?:\\(?:text|quad|qquad|mathrm|[()\[\],; \\])|\b(?:and|also|then|it|is|the|answer|final|part)\b"
     r"|\(?\b(?:[a-e]|i{1,3}|\d)[).]|\\?[a-z]{1,7}(?:_\{?\w{1,5}\}?)?(?:\([a-z]\))? ?=|[\s,;.:$*&{}()•-])*+"
+)
+_WORKING = re.compile(r"[.\n=]|arrow|implies|\b(?:so|thus|therefore|hence|then|giv\w+|which|get|making|i\.e|means)\b")
+_PREMISE = re.compile(r"\b(?:since|because|with|using|given|substituting|from|as)\b")
+_RIVAL_BEFORE = re.compile(r"(?<![\w{^])(-?\d[\d./]*+)[$, ]*+or(?:\\\(|[ $])*+$")
+_DOUBTED = re.compile(r"(?:\b[Ii]f|doubt|[Ss]uppose|[Aa]ssum\w+|whether|(?:not|n't) \w+)(?: that)? the (?:final )?$")
+_REMARK = re.compile(
+    r"\s*(?:indeed |also |not )?(?:correct|consistent|reasonable|valid|unique|verified|confirmed|right)\b"
 )
 _LABEL = re.compile(r"(?:^|[\s$(\[,;])(\\?[A-Za-z](?:_\{?\w{1,5}\}?)?) ?= ?[$ ]{0,2}$")
 _DENIED_BEFORE = re.compile(
@@ -65,6 +73,7 @@ _COURTESY = re.compile(
 _DANGLING = re.compile(
     r"(?:\b(?:the|is|are|to|of|and|or|we|by|so|than|that|then|but)|[-+*/=,(]|\\[a-z]*)$(?<!\\pi)(?<!\\infty)(?<!\\circ)(?<!\*\*)"
 )
+_ITALIC = re.compile(r"^[*_]([^*_]{1,200})[*_]\.?$")
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
 _VALUE_START = re.compile(r"(?:\\[(\[]|[\s$*(])*+(?:[-\d\\]|[A-Za-z] ?=|[A-E]\b)")
 _CUT_OFF = "The response stops in the middle of its answer."
@@ -110,16 +119,23 @@ def _from_boxes(response: str) -> Found | None:
         return None
     start, end, text = boxes[-1]
     tail = response[end : end + MAX_ANSWER_LENGTH].lower()
-    if len(tail) > 6:
-        if "answer" in tail and (later := _stated(response[end:])) and _VALUE_START.match(later.text):
-            if "final answer" in tail or _CORRECTION.search(tail, 0, tail.rfind("answer")):
-                return later
+    if len(tail) > 3:
+        if (
+            "answer" in tail
+            and (later := _stated(response[end:]))
+            and _VALUE_START.match(later.text)
+            and ("final answer" in tail or _CORRECTION.search(tail, 0, tail.rfind("answer")))
+        ):
+            return later
         if _DENIED_AFTER.match(tail):
             raise NoAnswerError("The response takes back its last answer.")
         if alternative := _ALTERNATIVE.match(response, end):
             text = f"{text} or {_first_sentence(response, alternative.end()).rstrip(') .')}"
-    if _DENIED_BEFORE.search(response[max(0, start - 24) : start]):
+    lead = response[max(0, start - 24) : start]
+    if _DENIED_BEFORE.search(lead):
         raise NoAnswerError("The response denies the answer in its last box.")
+    if " or " in lead and (rival := _RIVAL_BEFORE.search(lead)):
+        text = f"{rival[1]} or {text}"
     if len(boxes) == 1:
         return Found(text)
     parts = [(start, text)]
@@ -142,7 +158,10 @@ def _continues(gap: str, lead: str) -> bool:
         return bool(_HEDGE.search(gap[-30:]))
     if _HEDGE.search(gap if len(gap) < 80 else gap[-40:]):
         return True
-    return _FILLER.fullmatch(gap) is not None and ("answer" not in gap or "answer" in lead.lower())
+    lead = lead.lower()
+    if "answer" in gap and "answer" not in lead:
+        return False
+    return bool(_FILLER.fullmatch(gap)) or (len(gap) < 60 and not _WORKING.search(gap) and not _PREMISE.search(lead))
 
 
 def _with_label(response: str, start: int, text: str) -> str:
@@ -200,17 +219,23 @@ def _stated(response: str) -> Found | None:
     statements = (
         list(_STATEMENT.finditer(folded)) if "answer" in folded or "correct" in folded or "答" in folded else []
     )
+    statements = [statement for statement in statements[-MAX_BOXES:] if not _REMARK.match(folded, statement.end())]
     hashes = response.rfind("####")
     if hashes >= 0 and (not statements or hashes > offset + statements[-1].start()):
         found = _after_hashes(response)
         # Four hashes also open a Markdown heading.
-        if found and (_VALUE_START.match(found.text) or "\n" not in response[hashes:].strip()):
-            if not re.match(r"\d+\. [A-Z*]", found.text):
-                return found
+        if (
+            found
+            and (_VALUE_START.match(found.text) or "\n" not in response[hashes:].strip())
+            and not re.match(r"\d+\. [A-Z*]", found.text)
+        ):
+            return found
     if not statements:
         return None
     last = statements[-1]
-    text = _first_sentence(folded, last.end())
+    if _DOUBTED.search(folded[max(0, last.start() - 40) : last.start()]):
+        raise NoAnswerError("The response does not stand by its last answer.")
+    text = _ITALIC.sub(r"\1", _first_sentence(folded, last.end()))
     if not text or _DANGLING.search(text[-12:].rstrip()):
         raise NoAnswerError(_CUT_OFF)
     if len(statements) > 1 and last.start() - statements[-2].end() < _NEAR:

@@ -6,9 +6,11 @@ from flint import fmpq, fmpz
 
 from assay_verifier.math.cleaning import unmarked
 from assay_verifier.math.limits import MAX_ANSWER_LENGTH, UnreadableError
-from assay_verifier.math.tree import Based, Clock, Node, Number
+from assay_verifier.math.tree import Apply, Based, Clock, Node, Number, integer
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
+_PLAIN_FRACTION = re.compile(r"(-?)(?:\\frac\{(\d+)\}\{(\d+)\}|(\d+)/(\d+))", re.ASCII)
+_MAY_BE_NOTATION = re.compile(r"[\x02({ ]*+[0-9A-F]++[\x02\x03)} ]*+[_:(apAPobxi]")
 _REPEATING = re.compile(
     r"(?<![\d.])(\d*+)\.(\d*+) ?(?:\\(?:overline|bar) ?(?:\{(\d++)\}|(\d))|\((\d++)\)"
     r"|((?:\\dot ?\{?\d\}?\d*+){1,2})|((?:\d\u0305)++))",
@@ -47,6 +49,11 @@ def read_literal(text: str) -> Node | None:
         size = number(text[1:])
         return Number(-size.value, size.places)
     if len(text) > _LONGEST_LITERAL:
+        return None
+    if fraction := _PLAIN_FRACTION.fullmatch(text):
+        sign, above, below = fraction[1], fraction[2] or fraction[4], fraction[3] or fraction[5]
+        return Apply("div", (integer(int(sign + above)), integer(int(below))))
+    if not _MAY_BE_NOTATION.match(text):
         return None
     text = unmarked(text)
     if based := _BASED.fullmatch(text):

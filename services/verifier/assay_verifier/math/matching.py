@@ -58,9 +58,13 @@ class Matcher:
             return self._match_option(answer, lettered, *self.letter, budget)
         if lettered and (outcome := self._match_letter_to_value(*lettered, budget)):
             return outcome
-        if self.reference.text[:1] in "(ABCDEFGHIJ\x02" and (picked := choices.letters_of(self.reference.text)):
-            if picked == choices.letters_of(answer.text) and self.options:
-                return _RIGHT_OPTION
+        if (
+            self.reference.text[:1] in "(ABCDEFGHIJ\x02"
+            and (picked := choices.letters_of(self.reference.text))
+            and picked == choices.letters_of(answer.text)
+            and self.options
+        ):
+            return _RIGHT_OPTION
         outcome = self._compare(answer, self.reference, budget)
         return _ECHO if outcome is _EQUAL and self._is_echo(answer) else outcome
 
@@ -86,7 +90,10 @@ class Matcher:
         if option is None:
             return self._compare(answer, self.reference, budget)
         outcome = self._compare(answer, option, budget)
-        if outcome is _ROUNDED:
+        # A rounded value, or one without its "f(5) =", may fit another option as well.
+        if outcome is _ROUNDED or (
+            outcome is _EQUAL and "(" in option.text.partition("=")[0] != option.text and "=" not in answer.text
+        ):
             rivals = (self._option(other) for other in self.options if other != letter)
             if any(rival and self._compare(answer, rival, budget).verdict == "accepted" for rival in rivals):
                 return Outcome("wrong_answer", "fits more than one option")
@@ -121,10 +128,17 @@ class Matcher:
     def _compare(self, answer: Answer, reference: Answer, budget: Budget) -> Outcome:
         if answer.text == reference.text:
             return _SAME_TEXT
+        if answer.text.isdecimal() and reference.text.isdecimal() and (answer.text + reference.text).isascii():
+            return _EQUAL if answer.text.lstrip("0") == reference.text.lstrip("0") else _DIFFERENT
+        if (
+            answer.text[-1:] == reference.text[-1:] or "}" in (answer.text[-1:], reference.text[-1:])
+        ) and answer.spelling == reference.spelling:
+            return _SAME_TEXT
         given, expected = answer.node, reference.node
-        if given is None or expected is None or isinstance(given, Words) != isinstance(expected, Words):
-            if answer.spelling == reference.spelling or _same_phrase(answer, reference):
-                return _SAME_TEXT
+        if (given is None or expected is None or isinstance(given, Words) != isinstance(expected, Words)) and (
+            _same_phrase(answer, reference)
+        ):
+            return _SAME_TEXT
         if given is None:
             return Outcome("undecided", f"could not be read in full: {answer.problem}")
         if expected is None:
@@ -134,8 +148,7 @@ class Matcher:
             expected = read(reference.text.replace(",", ", ")).node or expected
         elif isinstance(expected, Collection) and _GROUPED.fullmatch(answer.text):
             given = read(answer.text.replace(",", ", ")).node or given
-        asks_rounding = "." in reference.text and self.prompt.asks_rounding()
-        scalars = Scalars(self.rules, zlib.crc32(answer.text.encode(errors="replace")), budget, asks_rounding)
+        scalars = Scalars(self.rules, zlib.crc32(answer.text.encode(errors="replace")), budget, self.prompt)
         comparison = Comparison(scalars, self.prompt)
         try:
             if comparison.same_answer(given, expected, _PLUS_MINUS.search(answer.text + reference.text) is not None):
@@ -147,10 +160,10 @@ class Matcher:
     def _is_echo(self, answer: Answer) -> bool:
         """Whether it is the very expression that the prompt asks to have worked out."""
         node = answer.node
-        if not isinstance(node, Apply) or not self.prompt.text or not self.prompt.asks_work():
+        if not isinstance(node, Apply) or not self.prompt.text:
             return False
         steps = sum(isinstance(part, Apply) and part.op in _WORK for part in tree.walk(node))
-        if steps < (1 if isinstance(self.reference.node, Number) else 2):
+        if steps < (1 if isinstance(self.reference.node, Number) else 2) or not self.prompt.asks_work():
             return False
         problem = read(self.prompt.text).spelling.translate(_BRACES)
         spelling, wanted = answer.spelling.translate(_BRACES), self.reference.spelling.translate(_BRACES)
@@ -165,6 +178,10 @@ _BRACES = str.maketrans("", "", "{}")
 
 
 def _same_phrase(answer: Answer, reference: Answer) -> bool:
-    """For names that look like products or hold a number, such as "Vendor 2"."""
+    """For texts that cannot be read, and names that look like products or hold a number, such as "Vendor 2"."""
     given, expected = unmarked(answer.text), unmarked(reference.text)
+    if given[:1].lower() != expected[:1].lower():
+        return False
+    if answer.spelling == reference.spelling:
+        return True
     return len(given) > 2 and given.lower() == expected.lower() and given.replace(" ", "").isalnum()

@@ -10,9 +10,10 @@ from assay_verifier.math import limits
 from assay_verifier.math.limits import Budget, UndecidedError
 from assay_verifier.math.tree import Apply, Call, Collection, Node, Number, Quantity, Ratio, Relation, Symbol, Words
 from assay_verifier.math.units import DEGREE, PERCENT
+from assay_verifier.math.vocabulary import wordset
 
 Value = fmpq | acb
-START_PRECISION = 128
+START_PRECISION = 384
 
 
 class UndefinedError(Exception):
@@ -21,6 +22,10 @@ class UndefinedError(Exception):
 
 class NotScalarError(Exception):
     """The tree is a set, a word or something else that has no numerical value."""
+
+
+class EndlessError(UndecidedError):
+    """Infinite series are not summed."""
 
 
 class TooLargeError(UndecidedError):
@@ -37,7 +42,7 @@ _FUNCTIONS: dict[str, Callable[[acb], acb]] = {
     "Im": lambda z: acb(z.imag),
 } | {
     name: getattr(acb, name)
-    for name in "sin cos tan cot sec csc sinh cosh tanh coth sech csch asin acos atan asinh acosh atanh".split()
+    for name in wordset("sin cos tan cot sec csc sinh cosh tanh coth sech csch asin acos atan asinh acosh atanh")
 }
 _HYPERBOLIC = ("tanh", "coth", "sinh", "cosh")
 _HOLDS = {"<": (-1,), "≤": (-1, 0), "=": (0,), "≥": (0, 1), ">": (1,), "≠": (-1, 1)}
@@ -257,7 +262,7 @@ class Evaluator:
             if value < 0:
                 raise UndefinedError
             if value.p * value.height_bits() <= limits.MAX_EXACT_BITS:
-                return fmpq(fmpz.fac_ui(int(value.p)))
+                return fmpq(fmpz.fac_ui(value.p))
         if ctx.prec > limits.MAX_GAMMA_PRECISION:
             raise TooLargeError
         self.budget.spend(ctx.prec)
@@ -279,7 +284,7 @@ class Evaluator:
 
     def _series(self, op: str, index: Node, first: Node, last: Node, body: Node) -> Value:
         if last == Apply("infinity") or not isinstance(index, Symbol):
-            raise UndecidedError("it holds an infinite series")
+            raise EndlessError("it holds an infinite series")
         start, stop = int(_whole(self.value(first))), int(_whole(self.value(last)))
         if stop - start >= limits.MAX_TERMS:
             raise TooLargeError

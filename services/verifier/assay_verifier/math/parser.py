@@ -1,7 +1,7 @@
 """The half of the grammar that reads structure: lists, relations, sets, tuples, matrices, cases."""
 
 from assay_verifier.math import tree
-from assay_verifier.math.expressions import STOP, ExpressionParser
+from assay_verifier.math.expressions import ENDS_ITEM, STOP, ExpressionParser
 from assay_verifier.math.lexer import Token
 from assay_verifier.math.limits import MAX_ITEMS, UnreadableError
 from assay_verifier.math.tree import (
@@ -20,6 +20,7 @@ from assay_verifier.math.tree import (
 )
 
 RELATIONS = frozenset("=≈≠<>≤≥∈∉")
+_ENDS_SIDE = ENDS_ITEM | RELATIONS
 _CLOSERS = {"(": ")]", "[": "])", "⟨": "⟩"}
 _CONDITION_WORDS = ("if", "for", "when", "is", ",", ".")
 
@@ -54,6 +55,8 @@ class _Parser(ExpressionParser):
         return joiner
 
     def _relation(self) -> Node:
+        if self.tokens[self.position + 1].kind in ENDS_ITEM and (lone := self.lone_operand()):
+            return lone
         sides = [self._side()]
         signs = []
         while (sign := self.tokens[self.position].kind) in RELATIONS:
@@ -67,6 +70,8 @@ class _Parser(ExpressionParser):
         return Relation(tuple(sides), tuple(signs))
 
     def _side(self) -> Node:
+        if self.tokens[self.position + 1].kind in _ENDS_SIDE and (lone := self.lone_operand()):
+            return lone
         node = self._measure()
         kind = self.tokens[self.position].kind
         if kind not in ("∪", "∩", "∖", ":"):

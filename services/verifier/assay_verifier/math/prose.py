@@ -1,5 +1,7 @@
 """Finds the one value that a sentence, or a run of working, concludes with."""
 
+from itertools import pairwise
+
 from assay_verifier.math.lexer import Token
 from assay_verifier.math.limits import UnreadableError
 from assay_verifier.math.parser import RELATIONS, parse
@@ -12,6 +14,10 @@ _CONDITIONS = wordset("for where when with at")
 _REASONS = wordset("because since attained achieved which")
 _PREPOSITIONS = wordset("in for per after on to from with over at of each every between by among during if when")
 _FILLERS = wordset("approximately about roughly exactly just simply therefore thus indeed then also to a the")
+_BOUNDS = wordset("over but from between if until unlike near past")
+_LEADS_TO = wordset("comes come equal equivalent simplifies reduces evaluates amounts sums rounds out converges leads")
+_OPERATOR_WORDS = wordset("to over by of times through") | {"out of"}
+_SCALES = wordset("hundred thousand million billion trillion dozen")
 _DOUBTS = NEGATIONS | HEDGES
 _PUNCTUATION = frozenset((",", ";", ":", ".", "break", "⇒", "!"))
 _CONTINUATIONS = frozenset("+-*/^_)]}±∪")
@@ -19,7 +25,8 @@ _CONTINUATIONS = frozenset("+-*/^_)]}±∪")
 
 def without_remarks(tokens: list[Token]) -> list[Token]:
     """Drop a closing remark, such as "(by symmetry)" or "for all n ≥ 2", that offers no second answer."""
-    if tokens[-1].kind == ")" and (start := _opening_of_last(tokens)) and tokens[start].spaced:
+    start = _opening_of_last(tokens) if tokens[-1].kind == ")" else 0
+    if start and (tokens[start].spaced or tokens[start - 1].kind == "break"):
         inside = tokens[start + 1 : -1]
         words = _words(inside)
         if inside and inside[0].text == "or":
@@ -28,9 +35,12 @@ def without_remarks(tokens: list[Token]) -> list[Token]:
             return tokens[:start] + inside
         if len(words) == len(inside) and _DOUBTS.isdisjoint(words):
             return tokens[:start] + inside
-        if HEDGES.isdisjoint(words) and (words or any(token.kind in RELATIONS for token in inside)):
-            if len(words) > 1 or NEGATIONS.isdisjoint(words):
-                tokens = _trimmed(tokens[:start]) if not _offers_value(inside) else tokens
+        if (
+            HEDGES.isdisjoint(words)
+            and (words or any(token.kind in RELATIONS for token in inside))
+            and (len(words) > 1 or NEGATIONS.isdisjoint(words))
+        ):
+            tokens = _trimmed(tokens[:start]) if not _offers_value(inside) else tokens
     for position, token in enumerate(tokens):
         if position and token.kind == "word" and tokens[position - 1].kind != "word":
             word, rest = token.text.lower(), tokens[position:]
@@ -52,6 +62,8 @@ def conclusion(tokens: list[Token]) -> Node:
     words = _words(clause)
     if not NEGATIONS.isdisjoint(words) or not (HEDGES - {"or"}).isdisjoint(words):
         raise UnreadableError("it denies or doubts its answer")
+    if words[:2] in (["there", "are"], ["there", "is"]) and (count := _count(clause[2:])):
+        return count
     if labelled := _labelled_list(clause):
         return labelled
     stated = _after_last(clause, _COPULAS | {"answer"}, colon=True)
@@ -66,7 +78,18 @@ def conclusion(tokens: list[Token]) -> Node:
     except UnreadableError:
         if "or" in words:
             raise
-    return _only_value(stated if _segments(stated) else clause)
+    value = _only_value(stated if _segments(stated) else clause)
+    # In "given u = 2, x = 3u = 6" only the last equation is concluded.
+    return value.items[-1] if isinstance(value, Collection) and words[:1] in (["given"], ["since"]) else value
+
+
+def _count(tokens: list[Token]) -> Node | None:
+    """The 12 of "there are 12 primes between 1 and 40"."""
+    if len(tokens) < 2 or tokens[0].kind != "number" or tokens[1].kind != "word":
+        return None
+    words = _words(tokens)
+    is_plain = words[0] not in _PREPOSITIONS | MODIFIERS | _SCALES | {"and"} and "or" not in words[:3]
+    return parse(tokens[:2]) if is_plain else None
 
 
 def _is_alternative(lead: list[Token]) -> bool:
@@ -78,6 +101,9 @@ def _only_value(tokens: list[Token]) -> Node:
     if not MODIFIERS.isdisjoint(_words(tokens)):
         raise UnreadableError("its words change the value")
     segments = [(start, end) for start, end in _segments(tokens) if end - start > 1 or tokens[start].kind != "letter"]
+    for (_, end), (start, _) in pairwise(segments):
+        if " ".join(_words(tokens[end:start])) in _OPERATOR_WORDS:
+            raise UnreadableError("words stand in the middle of it")
     if len(segments) > 1:
         last = segments[-1]
         if last[1] == len(tokens) and any(token.kind == "=" for token in tokens[last[0] :]):
@@ -87,7 +113,11 @@ def _only_value(tokens: list[Token]) -> Node:
     if len(segments) != 1:
         raise UnreadableError("it states no single value")
     start, end = segments[0]
-    if start and tokens[start].kind in _CONTINUATIONS and tokens[start].kind != "-":
+    lead = _words(tokens[max(0, start - 2) : start])
+    if lead and (lead[-1] in _BOUNDS or (lead[-1] == "to" and lead[0] not in _LEADS_TO)):
+        raise UnreadableError("its words change the value")
+    is_signed = tokens[start].kind == "-" and end - start > 1 and not tokens[start + 1].spaced
+    if start and tokens[start].kind in _CONTINUATIONS and not is_signed:
         raise UnreadableError("words stand in the middle of it")
     if not any(token.kind in ("number", "π", "∞", "=") for token in tokens[start:end]):
         raise UnreadableError("it states no value")
@@ -159,9 +189,12 @@ def _after_last(tokens: list[Token], words: frozenset[str], colon: bool = False,
         if token.kind == "word":
             if token.text.lower() in words:
                 return tokens[position + 1 :]
-        elif position and tokens[position - 1].kind == "word":
-            if (colon and token.kind == ":") or (equals and token.kind == "="):
-                return tokens[position + 1 :]
+        elif (
+            position
+            and tokens[position - 1].kind == "word"
+            and ((colon and token.kind == ":") or (equals and token.kind == "="))
+        ):
+            return tokens[position + 1 :]
     return tokens
 
 

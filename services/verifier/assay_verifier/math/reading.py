@@ -1,6 +1,7 @@
 """From the text of an answer to its tree."""
 
 import re
+from operator import itemgetter
 
 from assay_verifier.math import prose, words
 from assay_verifier.math.cleaning import TEXT_START, clean, unmarked
@@ -14,8 +15,11 @@ _LONG_WORD = re.compile(r"[^\W\d_]{2}")
 _PART_LABEL = re.compile(r"(?:^|(?<=[,;\n]))\s*+\x02?(?:\(?([a-e]|i{1,3})\)|([a-e])\.)\x03?(?=[\s\x03]+[^-+*/=<>\s])")
 _ORDINAL = re.compile(r"(?<=\d)(?:\^\{? ?)?\x02? ?(?:st|nd|rd|th)\b\x03?(?:(?<=[\x03a-z])\}(?![^{]*\}))?")
 _SAME_TWICE = re.compile(r"^[^:]*[<>≤≥]?[^:]*[<>≤≥tgeq] ?-?[\d ]+:(?= ?[(\[])")
+_SENTENCE_WORD = re.compile(r"[a-z]{7}|\bthe\b")
+_BRACED_UNIT = re.compile(r"(?<= )\{([ckm]m|ft|kg)\}")
+_NEEDLESS_BRACES = re.compile(r"(?<=[\^_])\{(\w)\}(?![\d.])")
 _ASSIGNED = re.compile(r"([A-Za-z]) ?= ?")
-_INSIGNIFICANT = re.compile(r"(?<!\d)\s+|\s+(?!\d)|[\x02\x03]")
+_INSIGNIFICANT = re.compile(r"[ \x02\x03](?<!\d )|(?<=\d) (?! *[\d.])")
 
 
 class Answer:
@@ -41,7 +45,10 @@ class Answer:
     @property
     def spelling(self) -> str:
         """The text without the spaces that mean nothing."""
-        return _INSIGNIFICANT.sub("", self.text).rstrip(".")
+        text = self.text
+        if " " in text or not text.isprintable():
+            text = _INSIGNIFICANT.sub("", text)
+        return _NEEDLESS_BRACES.sub(itemgetter(1), text) if "{" in text else text
 
     @property
     def understood(self) -> bool:
@@ -75,6 +82,8 @@ def _tree_of(text: str) -> Node:
         del tokens[0]
     if not tokens:
         raise UnreadableError("it is empty")
+    if tokens[-1].kind == ")" and "quad" in text:
+        tokens = prose.without_remarks(tokens)
     try:
         return parse(tokens)
     except UnreadableError:
@@ -95,7 +104,7 @@ def _is_english(text: str, plain: str) -> bool:
     """Whether letters alone are words, unlike "ab", "sin x" or "x or y"."""
     if not _LONG_WORD.search(plain):
         return False
-    if len(plain) > 24 and plain.count(" ") > 3:
+    if len(plain) > 15 and plain.count(" ") > 1 and _SENTENCE_WORD.search(plain):
         return True
     return any(token.kind == "word" and token.text not in ("or", "and") for token in tokenize(text))
 
@@ -103,6 +112,8 @@ def _is_english(text: str, plain: str) -> bool:
 def _respelt(text: str) -> str:
     if "." in text:
         text = with_repeating_decimals_as_fractions(text)
+    if " {" in text:
+        text = _BRACED_UNIT.sub(lambda match: match[1], text)
     if ":" in text and len(text) < 100:
         # Textbooks give a solution both ways: x < -7 : (-∞, -7).
         text = _SAME_TWICE.sub("", text)

@@ -62,11 +62,9 @@ class _Reader:
                 return [Span(item, True, item, True) for item in items]
             case tree.Collection(joiner, items):
                 parts = [self.spans(item) for item in items]
-                if joiner != "or" and all(isinstance(item, Relation) for item in items):
-                    # "x > 1, x < 3" is one interval, but "x < 1, x > 3" can only mean two.
-                    if common := self._common(parts):
-                        return common
-                return [span for part in parts for span in part]
+                # "x > 1, x < 3" is one interval, but "x < 1, x > 3" can only mean two.
+                may_overlap = joiner != "or" and all(isinstance(item, Relation) for item in items)
+                return (may_overlap and self._common(parts)) or [span for part in parts for span in part]
             case tree.SetOperation("∪", items):
                 return [span for item in items for span in self.spans(item)]
             case tree.SetOperation("∩", items):
@@ -119,7 +117,7 @@ class _Reader:
         """Sorted and disjoint. Spans whose ends hold variables cannot be ordered, and stay as they are."""
         if len(spans) < 2 or any(tree.variables(span.low) or tree.variables(span.high) for span in spans):
             return spans
-        spans = sorted(spans, key=cmp_to_key(lambda a, b: self.order(a.low, b.low) or b.has_low - a.has_low))
+        spans = sorted(spans, key=cmp_to_key(self._by_start))
         merged = spans[:1]
         for span in spans[1:]:
             last = merged[-1]
@@ -129,6 +127,9 @@ class _Reader:
             elif (self.order(span.high, last.high) or span.has_high - last.has_high) > 0:
                 merged[-1] = Span(last.low, last.has_low, span.high, span.has_high)
         return merged
+
+    def _by_start(self, left: Span, right: Span) -> int:
+        return self.order(left.low, right.low) or right.has_low - left.has_low
 
     def _outside(self, spans: list[Span]) -> list[Span]:
         gaps = []

@@ -7,6 +7,7 @@ from assay_verifier.math import symbolic
 from assay_verifier.math.limits import MAX_PRECISION, Budget, ExhaustedError, UndecidedError
 from assay_verifier.math.numeric import (
     START_PRECISION,
+    EndlessError,
     Evaluator,
     NotScalarError,
     TooLargeError,
@@ -16,6 +17,8 @@ from assay_verifier.math.numeric import (
     magnitude,
     sign_of,
 )
+from assay_verifier.math.prompts import Prompt
+from assay_verifier.math.rearranging import as_fraction, is_rearrangement
 from assay_verifier.math.sampling import Point, Shape
 from assay_verifier.math.tree import (
     INFINITY,
@@ -23,10 +26,11 @@ from assay_verifier.math.tree import (
     Apply,
     Node,
     Number,
+    Symbol,
     difference,
     product,
     substitute,
-    Symbol,
+    variables,
 )
 
 _FLOAT_DIGITS = 15
@@ -45,10 +49,10 @@ class Rules(Struct, frozen=True):
 class Scalars:
     """The arithmetic of one comparison, within one budget."""
 
-    def __init__(self, rules: Rules, seed: int, budget: Budget, asks_rounding: bool = False) -> None:
+    def __init__(self, rules: Rules, seed: int, budget: Budget, prompt: Prompt) -> None:
         self.rules = rules
         self.seed = seed
-        self.asks_rounding = asks_rounding
+        self.prompt = prompt
         self.budget = budget
         self.rounded = False
         """Whether some match was only approximate."""
@@ -60,6 +64,8 @@ class Scalars:
         if answer == reference:
             return True
         try:
+            if (left := as_fraction(answer)) is not None and (right := as_fraction(reference)) is not None:
+                return left == right or self._near(answer, reference)
             shape = Shape(answer, reference)
             if self._identical(answer, reference, shape):
                 return True
@@ -106,15 +112,27 @@ class Scalars:
             return self._everywhere(answer, reference, shape, False) or (
                 shape.has_log and self._everywhere(answer, reference, shape, True)
             )
-        except ExhaustedError:
+        except (ExhaustedError, EndlessError):
             raise
         except UndecidedError:
-            # No proof can show a giant to be a small number, so SymPy is spared the import.
-            if not isinstance(reference, Number) and symbolic.provably_equal(
+            if self._may_be_provable(answer, reference) and symbolic.provably_equal(
                 answer, reference, shape.integers, self.budget
             ):
                 return True
             raise
+
+    def _may_be_provable(self, answer: Node, reference: Node) -> bool:
+        """SymPy is only loaded for sides with the same variables, or for constants that are both out of reach."""
+        names = variables(answer)
+        if names != variables(reference):
+            return False
+        return bool(names) or not (self._is_computable(answer) or self._is_computable(reference))
+
+    def _is_computable(self, node: Node) -> bool:
+        try:
+            return isinstance(value := self._value(node), fmpq) or magnitude(value) < MAX_PRECISION // 4
+        except UndecidedError:
+            return False
 
     def _everywhere(self, answer: Node, reference: Node, shape: Shape, common_log: bool) -> bool:
         if not shape.names:
@@ -123,11 +141,11 @@ class Scalars:
         for point in shape.points(self.seed):
             try:
                 same, outside = self._agree_at(point, answer, reference, common_log)
-            except UndefinedError:
-                continue
-            except TooLargeError:
+            except (UndefinedError, TooLargeError):
                 continue
             if same:
+                if agreements == 0 and is_rearrangement(answer, reference):
+                    return True
                 agreements += 1
             elif not outside or (shape.signed and Shape(reference).signed and not Shape(answer).signed):
                 return False
@@ -168,12 +186,22 @@ class Scalars:
         decimals = [side for side in (reference, answer) if isinstance(side, Number) and side.places is not None]
         if not decimals:
             return False
+        if (
+            isinstance(answer, Number)
+            and isinstance(reference, Number)
+            and not self.rules.tolerance
+            and abs(answer.value - reference.value) * 2 > abs(reference.value)
+        ):
+            return False
         with ctx.workprec(START_PRECISION):
             evaluator = Evaluator({}, self.budget)
             expected = evaluator.value(reference)
             given = evaluator.value(answer)
-            exact = isinstance(given, fmpq) and isinstance(expected, fmpq)
-            gap = abs(given - expected) if exact else abs(ball(given) - ball(expected))
+            gap: fmpq | arb
+            if isinstance(given, fmpq) and isinstance(expected, fmpq):
+                gap = abs(given - expected)
+            else:
+                gap = abs(ball(given) - ball(expected))
             near = bool(self.rules.tolerance) and arb(gap) <= abs(ball(expected)) * self.rules.tolerance
             for decimal in decimals:
                 other = answer if decimal is reference else reference
@@ -192,7 +220,7 @@ class Scalars:
         if digits >= 10**_FLOAT_DIGITS and decimal.places > 0 and decimal.value.q != 1:
             # The last digits of a printed float are noise.
             return step * 4 if digits >= 10 ** (_FLOAT_DIGITS + 2) else abs(decimal.value) / 10**_FLOAT_DIGITS
-        if is_reference and self.asks_rounding and digits >= 10:
+        if is_reference and digits >= 10 and self.prompt.asks_rounding():
             return step / 2
         # 12.0 is how many datasets write 12.
         if digits < 10 ** (self.rules.rounding_digits - 1) or (decimal.places > 0 and decimal.value.q == 1):

@@ -74,7 +74,7 @@ def value_readings(statement: Statement, scalars: Scalars) -> list[Node]:
     value, previous = _bare(statement.value), statement.previous and _bare(statement.previous)
     if statement.last is statement.value and (previous is None or tree.variables(previous) or is_name(previous)):
         return [statement.value]
-    loose = Scalars(Rules(tolerance=0.01, rounding_digits=1), scalars.seed, scalars.budget)
+    loose = Scalars(Rules(tolerance=0.01, rounding_digits=1), scalars.seed, scalars.budget, scalars.prompt)
     other = _bare(statement.last) if statement.last is not statement.value else previous
     has_units = any(isinstance(side, Quantity) for side in (statement.value, statement.last, statement.previous))
     if other is not None and loose.equal(other, value):

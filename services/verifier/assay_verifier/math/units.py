@@ -87,7 +87,7 @@ def _unit(size: fmpq, dimensions: _Dimensions) -> Unit:
 
 
 def _table() -> dict[str, Unit]:
-    table = {}
+    table: dict[str, Unit] = {}
     for symbols, names, size, dimensions in _METRIC:
         for prefixes, stems in ((_PREFIXES, symbols), (_PREFIX_NAMES, names)):
             for prefix, power in prefixes.items():
@@ -109,6 +109,7 @@ ANY_UNIT = Unit((), fmpq(0))
 _PLAIN_SYMBOLS = wordset("cm mm km kg ft yd mi lb lbs oz mL ml hr hrs mph kph Hz kHz kJ kW kWh kPa mol rad deg sq gal")
 """These are units even when they are not set as text; other symbols may be variables."""
 _PLAIN_LETTERS = wordset("m g s h L N J W V K mg ms nm dm in Pa eV yr cc Ω")
+UNIT_INITIALS = frozenset(symbol[0] for symbol in _PLAIN_SYMBOLS | _PLAIN_LETTERS) | {"μ"}
 _POWERS = {"square": 2, "sq": 2, "cubic": 3, "cu": 3}
 _TRAILING_POWERS = {"squared": 2, "cubed": 3}
 _ENDS_NOUN = wordset("and or is are was were if when where for but because since so then which at to")

@@ -110,7 +110,7 @@ def _spelt_number(words: tuple[str, ...]) -> Node | None:
     rest = words[used:]
     if used and len(rest) == 1 and (parts := _PARTS.get(rest[0].removesuffix("s"))):
         return tree.Apply("div", (tree.integer(total + group), tree.integer(parts)))
-    return tree.integer(total + group) if used and len(rest) < 4 and _NOT_NOUNS.isdisjoint(rest) else None
+    return tree.integer(total + group) if used and len(rest) < 2 and _NOT_NOUNS.isdisjoint(rest) else None
 
 
 def _fills_tens(group: int, word: str) -> bool:

@@ -1,0 +1,31 @@
+import json
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).parent / "cases"
+TRICKY = [json.loads(line) for line in (CASES / "tricky.jsonl").read_text(encoding="utf-8").splitlines()]
+
+
+def lines(name: str) -> list[str]:
+    return [line for line in (CASES / name).read_text(encoding="utf-8").splitlines() if line[:1] in ("+", "-")]
+
+
+@pytest.mark.parametrize("line", lines("answers.txt"))
+def test_boxed_answer(grade, line):
+    label, reference, answer, *prompt = line.split(" ¦ ")
+    result = grade(f"So we get $\\boxed{{{answer}}}$.", reference, *prompt)
+    assert result.correct == (label == "+"), result.feedback
+
+
+@pytest.mark.parametrize("line", lines("responses.txt"))
+def test_whole_response(grade, line):
+    label, reference, response = line.replace("⏎", "\n").split(" ¦ ")
+    result = grade(response, reference)
+    assert result.correct == (label == "+"), result.feedback
+
+
+@pytest.mark.parametrize("row", TRICKY, ids=lambda row: row["metadata"]["kind"])
+def test_tricky_row(grade, row):
+    result = grade(row["response"], row["reference"], row.get("prompt", ""))
+    assert result.correct == row["metadata"]["label"], result.feedback
