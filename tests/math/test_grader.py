@@ -100,3 +100,8 @@ def test_tolerance_is_never_applied_between_exact_values(grade):
 def test_options_are_checked(grade):
     with pytest.raises(msgspec.ValidationError):
         grade("1", "1", tolerance=-1)
+
+
+def test_repeating_the_problem_is_no_answer(grade):
+    prompt = "How many are left? Ann has 5 apples."
+    assert grade(prompt, "5", prompt).verdict == "no_answer"

@@ -71,6 +71,8 @@ class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
             found = Found(response) if self.options.extract == "none" else extract(response, self.options.answer_format)
         except NoAnswerError as error:
             return Grade.rejected("no_answer", str(error), extracted=None)
+        if not found.marked and found.text.endswith(".") and " " in found.text and self._is_problem(found.text):
+            return Grade.rejected("no_answer", "The response only repeats the problem.", extracted=None)
         answer = read(found.text)
         if not answer.text:
             return Grade.rejected("no_answer", "The answer is empty.", extracted=None)
@@ -88,6 +90,9 @@ class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
         if outcome is None or (not found.marked and not answer.understood):
             return Grade.rejected("no_answer", "The response states no final answer.", extracted=None)
         return _grade(found.text, outcome)
+
+    def _is_problem(self, sentence: str) -> bool:
+        return sentence in self.prompt and not self.matchers[0].options
 
 
 def _grade(text: str, outcome: Outcome) -> Grade:

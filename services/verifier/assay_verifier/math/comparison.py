@@ -92,11 +92,9 @@ class Comparison:
         if isinstance(answer, Words):
             if isinstance(reference, Words) and words.same_words(answer.words, reference.words):
                 return True
-            if (
-                reference == words.NO
-                and "exist" in self.prompt.text
-                and (answer == words.UNDEFINED or answer.words[:2] == ("no", "such"))
-            ):
+            if {answer, reference} in words.TRUTH_VALUES:
+                return self.prompt.allows_true_or_false()
+            if reference == words.NO and "exist" in self.prompt.text and words.denies_existence(answer):
                 return True
             if (stated := words.predicate(answer.words)) and self.same(stated, reference):
                 return True

@@ -3,22 +3,20 @@
 from flint import fmpq
 
 from assay_verifier.math import tree
+from assay_verifier.math.cursor import CONSTANTS, Cursor
 from assay_verifier.math.lexer import Token
-from assay_verifier.math.limits import MAX_ANSWER_LENGTH, MAX_DEPTH, UnreadableError
+from assay_verifier.math.limits import MAX_ANSWER_LENGTH, UnreadableError
 from assay_verifier.math.literals import number
 from assay_verifier.math.tree import Apply, Bracketed, Call, Node, Number, Quantity, Symbol, integer, is_whole
 from assay_verifier.math.units import DEGREE, PERCENT, UNIT_INITIALS, UNITS, read_unit
 from assay_verifier.math.vocabulary import FUNCTIONS
 
-STOP = Token("stop", "")
-_LOOKAHEAD = [STOP] * 8
 _STARTS_ARGUMENT = frozenset(("number", "letter", "π", "frac", "√", "{", "accent"))
 _STARTS_FACTOR = _STARTS_ARGUMENT | {"(", "[", "function", "binom", "⌊", "⌈", "∛", "∜", "sum", "prod", "begin", "∞"}
 _STARTS_UNIT = frozenset(("word", "letter", "°", "%", "currency", "function"))
 ENDS_ITEM = frozenset(("stop", ",", ";", ")", "]", "}", "\\}", "&", "row", "end"))
 _ENDS_TERM = ENDS_ITEM | {"+", "-", "="}
 _POSTFIXES = frozenset(("^", "!", "°", "%", "'"))
-_CONSTANTS = {"e": tree.EULER, "i": tree.IMAGINARY}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12}
 _ROUNDINGS = {"⌊": ("floor", "⌋"), "⌈": ("ceil", "⌉")}
 _INVERTIBLE = frozenset(("sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh"))
@@ -26,44 +24,11 @@ _OF_SEVERAL = frozenset(("max", "min", "gcd", "lcm"))
 _TEN, _MINUS_ONE = integer(10), integer(-1)
 
 
-class ExpressionParser:
+class ExpressionParser(Cursor):
     """Recursive descent. Whatever stands in brackets is read by the subclass."""
-
-    def __init__(self, tokens: list[Token]) -> None:
-        self.tokens = tokens + _LOOKAHEAD
-        self.position = 0
-        self.depth = 0
-        self.open_bars = 0
 
     def structure(self) -> Node:
         raise NotImplementedError
-
-    def take(self, kind: str) -> bool:
-        if self.tokens[self.position].kind == kind:
-            self.position += 1
-            return True
-        return False
-
-    def expect(self, kind: str) -> None:
-        if not self.take(kind):
-            raise self.unexpected()
-
-    def unexpected(self) -> UnreadableError:
-        token = self.tokens[self.position]
-        return UnreadableError("it stops short" if token is STOP else f"{token.text[:30]!r} is out of place")
-
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise UnreadableError("it is nested too deeply")
-
-    def lone_operand(self) -> Node | None:
-        """A short cut past every level of the grammar, for a number or letter that no operator follows."""
-        token = self.tokens[self.position]
-        if token.kind != "number" and token.kind != "letter":
-            return None
-        self.position += 1
-        return number(token.text) if token.kind == "number" else _CONSTANTS.get(token.text) or Symbol(token.text)
 
     def expression(self) -> Node:
         terms = [self.term()]
@@ -178,7 +143,7 @@ class ExpressionParser:
         base = self._atom()
         while (kind := self.tokens[self.position].kind) in _POSTFIXES:
             self.descend()
-            if self._take_degree_sign():
+            if self.take_degree_sign():
                 base = self._angle(base)
                 continue
             self.position += 1
@@ -195,19 +160,6 @@ class ExpressionParser:
         self.depth = depth
         return base
 
-    def _take_mark(self, *kinds: str) -> bool:
-        """Take marks such as a degree sign, raised or not."""
-        kinds_ahead = tuple(token.kind for token in self.tokens[self.position : self.position + len(kinds) + 3])
-        for spelling in (kinds, ("^", *kinds), ("^", "{", *kinds, "}")):
-            if kinds_ahead[: len(spelling)] == spelling:
-                self.position += len(spelling)
-                return True
-        return False
-
-    def _take_degree_sign(self) -> bool:
-        tokens, at = self.tokens, self.position
-        return "°" in (tokens[at].kind, tokens[at + 1].kind, tokens[at + 2].kind) and self._take_mark("°")
-
     def _angle(self, degrees: Node) -> Node:
         if (scale := self.tokens[self.position].text) in ("C", "F"):
             self.position += 1
@@ -215,7 +167,7 @@ class ExpressionParser:
         for marks, parts in ((("'",), 60), (("'", "'"), 3600)):
             if (token := self.tokens[self.position]).kind == "number":
                 self.position += 1
-                if not self._take_mark(*marks):
+                if not self.take_mark(*marks):
                     raise self.unexpected()
                 degrees = Apply("add", (degrees, Number(number(token.text).value / parts)))
         return Quantity(degrees, DEGREE)
@@ -244,7 +196,7 @@ class ExpressionParser:
             return self.structure()
         self.position += 1
         if kind == "number":
-            return self._mixed_number(number(token.text))
+            return self.mixed_number(number(token.text))
         if kind == "letter":
             return self._symbol(token.text)
         if kind == "frac" or kind == "binom":
@@ -265,39 +217,19 @@ class ExpressionParser:
         if kind == "sum" or kind == "prod":
             return self._series(kind)
         if kind == "accent":
-            name = self._raw_group()
+            name = self.raw_group()
             while token.text in ("\\angle", "∠", "\\triangle", "△") and self.tokens[self.position].kind == "letter":
-                name += self._raw_group()
+                name += self.raw_group()
             return self._symbol(f"{token.text}:{name}")
         self.position -= 1
         raise self.unexpected()
-
-    def _mixed_number(self, whole: Number) -> Node:
-        start = self.position
-        first = self.tokens[start]
-        if first.kind not in ("frac", "number") or whole.places is not None:
-            return whole
-        if first.kind == "number":
-            parts, end = (first, self.tokens[start + 2]) if self.tokens[start + 1].kind == "/" else (), start + 3
-        else:
-            ahead = self.tokens[start + 1 : start + 7]
-            if [token.kind for token in ahead] == ["{", "number", "}"] * 2:
-                parts, end = (ahead[1], ahead[4]), start + 7
-            else:
-                digits = ahead[0].text if ahead[0].kind == "number" else ""
-                parts, end = tuple(Token("number", digit) for digit in digits), start + 2  # type: ignore[assignment]
-        if len(parts) != 2 or not all(part.kind == "number" and part.text.isdigit() for part in parts):
-            return whole
-        numerator, denominator = (number(part.text).value for part in parts)
-        if numerator >= denominator or self.tokens[end].kind == "^":
-            return whole
-        self.position = end
-        return Number(whole.value + numerator / denominator)
 
     def _argument(self) -> Node:
         """An argument of a LaTeX command: without braces it is one character."""
         token = self.tokens[self.position]
         if token.kind == "number" and token.text[0].isdigit():
+            if token.text[1:2] in ("e", "E"):
+                raise self.unexpected()
             if len(token.text) > 1:
                 self.tokens[self.position] = Token("number", token.text[1:].lstrip(" ,"))
             else:
@@ -310,26 +242,15 @@ class ExpressionParser:
         self.depth -= 1
         return argument
 
-    def _raw_group(self) -> str:
-        """The text of a subscript, which names something and is not computed."""
-        start = self.position
-        level = 0
-        while (token := self.tokens[self.position]) is not STOP:
-            self.position += 1
-            level += (token.kind == "{") - (token.kind == "}")
-            if level <= 0:
-                return "".join(part.text for part in self.tokens[start : self.position] if part.kind not in "{}")
-        raise self.unexpected()
-
     def _symbol(self, name: str) -> Node:
         if self.take("_"):
-            subscript = self._raw_group()
+            subscript = self.raw_group()
             if name == "C" and subscript.isdigit() and len(subscript) > 1 and self.take("^"):
                 return Apply("binom", (number(subscript), self._argument()))
             name = f"{name}_{subscript}"
-        if self.tokens[self.position].kind == "^" and self._take_mark("'"):
+        if self.tokens[self.position].kind == "^" and self.take_mark("'"):
             name += "'"
-        return _CONSTANTS.get(name) or self._applied(name)
+        return CONSTANTS.get(name) or self._applied(name)
 
     def _applied(self, name: str) -> Node:
         """A symbol, or a function of that name if brackets follow that cannot be a factor."""
@@ -421,8 +342,8 @@ class ExpressionParser:
         last = self._exponent()
         index = Symbol(name)
         body = self.term()
-        if name in _CONSTANTS:
-            body = tree.substitute(body, {_CONSTANTS[name]: index})
+        if name in CONSTANTS:
+            body = tree.substitute(body, {CONSTANTS[name]: index})
         return Apply(kind, (index, first, last, body))
 
 

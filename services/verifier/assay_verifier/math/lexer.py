@@ -182,7 +182,8 @@ def _is_short_word(token: Token, before: Token, after: Token) -> bool:
         return False
     if token.text.lower() in vocabulary.TWO_LETTER_WORDS:
         stands_apart = token.spaced or before.kind in ("break", "(")
-        return stands_apart and (after.kind not in _OPERATORS or token.text in ("is", "or", "to", "of", "be"))
+        is_plainly_word = before.kind == "word" or token.text in ("is", "or", "to", "of", "be")
+        return stands_apart and (is_plainly_word or after.kind not in _OPERATORS)
     return len(token.text) > 2 and token.text.islower() and "word" in (before.kind, after.kind) and token.spaced
 
 

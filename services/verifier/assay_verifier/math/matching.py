@@ -17,6 +17,8 @@ from assay_verifier.math.tree import Apply, Collection, Number, Words
 from assay_verifier.math.vocabulary import HEDGES, NEGATIONS
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
+_APPLIED = re.compile(r"[A-Za-z]\(-?\d")
+_BRACES = str.maketrans("", "", "{}")
 _PLUS_MINUS = re.compile(r"[±∓]|\\pm|\\mp|\+/-")
 _WORK = frozenset(("pow", "factorial", "binom", "sum", "prod", "add", "mul", "root", "sin", "cos", "tan", "log_base"))
 
@@ -90,10 +92,10 @@ class Matcher:
         if option is None:
             return self._compare(answer, self.reference, budget)
         outcome = self._compare(answer, option, budget)
-        # A rounded value, or one without its "f(5) =", may fit another option as well.
-        if outcome is _ROUNDED or (
-            outcome is _EQUAL and "(" in option.text.partition("=")[0] != option.text and "=" not in answer.text
-        ):
+        if outcome is _EQUAL and "=" in option.text and "=" not in answer.text and _APPLIED.match(option.text):
+            # Among other statements, "f(5) = -5" is a statement, and -5 alone does not pick it.
+            return _WRONG_OPTION if sum("=" in text for text in self.options.values()) == 1 else _RIGHT_OPTION
+        if outcome is _ROUNDED:
             rivals = (self._option(other) for other in self.options if other != letter)
             if any(rival and self._compare(answer, rival, budget).verdict == "accepted" for rival in rivals):
                 return Outcome("wrong_answer", "fits more than one option")
@@ -172,9 +174,6 @@ class Matcher:
             return False
         around = problem[start - 1 : start] + problem[start + len(spelling) :][:1]
         return not any(sign in "+-*/^=<>(),!" or sign.isdigit() for sign in around)
-
-
-_BRACES = str.maketrans("", "", "{}")
 
 
 def _same_phrase(answer: Answer, reference: Answer) -> bool:

@@ -1,7 +1,8 @@
 """The half of the grammar that reads structure: lists, relations, sets, tuples, matrices, cases."""
 
 from assay_verifier.math import tree
-from assay_verifier.math.expressions import ENDS_ITEM, STOP, ExpressionParser
+from assay_verifier.math.cursor import STOP
+from assay_verifier.math.expressions import ENDS_ITEM, ExpressionParser
 from assay_verifier.math.lexer import Token
 from assay_verifier.math.limits import MAX_ITEMS, UnreadableError
 from assay_verifier.math.tree import (
@@ -122,7 +123,7 @@ class _Parser(ExpressionParser):
         name = letter
         while (kind := self.tokens[self.position].kind) in ("^", "_"):
             self.position += 1
-            name += kind + self._raw_group()
+            name += kind + self.raw_group()
         if name in ("R^+", "R_+", "R_>0"):
             return Bracketed("()", (tree.integer(0), tree.INFINITY))
         return tree.REALS if name == "R" else Symbol(f"set:{name}")
@@ -193,7 +194,7 @@ class _Parser(ExpressionParser):
 
     def _environment(self, name: str) -> Node:
         if name == "array":
-            self._raw_group()
+            self.raw_group()
         is_cases = name.endswith("cases") or self.tokens[self.position - 1].kind == "\\{"
         rows: list[list[Node]] = []
         while not self.take("end"):

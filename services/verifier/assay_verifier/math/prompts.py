@@ -23,6 +23,10 @@ class Prompt:
         lower = self.text.lower()
         return "which" not in lower and _ASKS_WORK.search(lower) is not None
 
+    def allows_true_or_false(self) -> bool:
+        """Whether "true" can stand for "yes": not after a plain question, where nothing is there to be true."""
+        return "?" not in self.text or re.search("true|false|correct", self.text.lower()) is not None
+
     def asks_base(self, base: int) -> bool:
         """Whether the last base that it names is this one."""
         lower = self.text.lower()

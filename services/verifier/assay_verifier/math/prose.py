@@ -14,7 +14,7 @@ _CONDITIONS = wordset("for where when with at")
 _REASONS = wordset("because since attained achieved which")
 _PREPOSITIONS = wordset("in for per after on to from with over at of each every between by among during if when")
 _FILLERS = wordset("approximately about roughly exactly just simply therefore thus indeed then also to a the")
-_BOUNDS = wordset("over but from between if until unlike near past")
+_BOUNDS = wordset("over but from between if until unlike near past step case part figure problem question example")
 _LEADS_TO = wordset("comes come equal equivalent simplifies reduces evaluates amounts sums rounds out converges leads")
 _OPERATOR_WORDS = wordset("to over by of times through") | {"out of"}
 _SCALES = wordset("hundred thousand million billion trillion dozen")
@@ -25,6 +25,8 @@ _CONTINUATIONS = frozenset("+-*/^_)]}±∪")
 
 def without_remarks(tokens: list[Token]) -> list[Token]:
     """Drop a closing remark, such as "(by symmetry)" or "for all n ≥ 2", that offers no second answer."""
+    if len(tokens) > 3 and [token.text for token in tokens[-3:-1]] == [",", "not"] and tokens[-1].kind == "number":
+        return tokens[:-3] if tokens[-1].text != tokens[-4].text else tokens
     start = _opening_of_last(tokens) if tokens[-1].kind == ")" else 0
     if start and (tokens[start].spaced or tokens[start - 1].kind == "break"):
         inside = tokens[start + 1 : -1]
@@ -113,6 +115,8 @@ def _only_value(tokens: list[Token]) -> Node:
     if len(segments) != 1:
         raise UnreadableError("it states no single value")
     start, end = segments[0]
+    if end - start > 2 and tokens[start].kind in ("]", ")") and tokens[start + 1].kind == "=":
+        start += 1  # P(heads) = 1/2
     lead = _words(tokens[max(0, start - 2) : start])
     if lead and (lead[-1] in _BOUNDS or (lead[-1] == "to" and lead[0] not in _LEADS_TO)):
         raise UnreadableError("its words change the value")

@@ -84,11 +84,14 @@ def _tree_of(text: str) -> Node:
         raise UnreadableError("it is empty")
     if tokens[-1].kind == ")" and "quad" in text:
         tokens = prose.without_remarks(tokens)
+    if len(tokens) > 4 and [token.kind for token in tokens[-4:]] == [",", "letter", "∈", "set"]:
+        # The range of a parameter, as in "2πk, k ∈ ℤ".
+        tokens = tokens[:-4] if tokens[-3].text in {token.text for token in tokens[:-4]} else tokens
     try:
         return parse(tokens)
     except UnreadableError:
         shorter = prose.without_remarks(tokens)
-        has_prose = any(token.kind in ("word", "⇒", ".") for token in tokens)
+        has_prose = any(token.kind in ("word", "⇒") for token in tokens)
         if shorter is tokens and not has_prose:
             raise
     if shorter is not tokens:

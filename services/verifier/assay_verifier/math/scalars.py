@@ -222,6 +222,8 @@ class Scalars:
             return step * 4 if digits >= 10 ** (_FLOAT_DIGITS + 2) else abs(decimal.value) / 10**_FLOAT_DIGITS
         if is_reference and digits >= 10 and self.prompt.asks_rounding():
             return step / 2
+        if is_reference and decimal.value.q in (2, 4, 8, 16):
+            return None  # 0.125 is far more often an eighth than a rounding
         # 12.0 is how many datasets write 12.
         if digits < 10 ** (self.rules.rounding_digits - 1) or (decimal.places > 0 and decimal.value.q == 1):
             return None

@@ -7,7 +7,8 @@ from assay_verifier.math.tree import Node, Words
 from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS
 
 MAX_SHORT_WORDS = 5
-YES, NO, UNDEFINED = Words(("yes",)), Words(("no",)), Words(("undefined",))
+YES, NO, TRUE, FALSE, UNDEFINED = (Words((word,)) for word in ("yes", "no", "true", "false", "undefined"))
+TRUTH_VALUES = ({YES, TRUE}, {NO, FALSE})
 
 _WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
 _ONLY_WORDS = re.compile(r"(?:[^\W\d_]++(?:[-'](?=[^\W\d_]{2}|s\b|t\b)|[ ,.!\n]*+))++")
@@ -17,8 +18,6 @@ _OTHER_VERDICT = {
     NO: re.compile(r"\byes\b|\bor true\b|[,.;] true\b|\b(?:maybe|perhaps)\b", re.IGNORECASE),
 }
 _PHRASES: list[tuple[str, Node]] = [
-    (r"yes|true", YES),
-    (r"no|false", NO),
     (r"(?:there (?:is|are) )?no (?:real )?(?:solution|root)s?(?: exists?)?|empty(?: set)?|none", tree.EMPTY),
     (r"(?:set of )?(?:all|any) real(?:s| numbers?| values)|real numbers", tree.REALS),
     (r"(?:positive )?infinity|infinite(?:ly many| number of)?(?: solutions)?", tree.INFINITY),
@@ -57,8 +56,8 @@ def verdict_of(text: str) -> Words | None:
     """The yes or no that a text opens with and never takes back."""
     if not (opening := _VERDICT.match(text)):
         return None
-    verdict = YES if opening[1].lower() in ("yes", "true") else NO
-    return None if _OTHER_VERDICT[verdict].search(text, opening.end(1)) else verdict
+    verdict = Words((opening[1].lower(),))
+    return None if _OTHER_VERDICT[YES if verdict in (YES, TRUE) else NO].search(text, opening.end(1)) else verdict
 
 
 def is_only_words(text: str) -> bool:
@@ -115,3 +114,10 @@ def _spelt_number(words: tuple[str, ...]) -> Node | None:
 
 def _fills_tens(group: int, word: str) -> bool:
     return group % 100 >= 20 and group % 10 == 0 and 0 < _CARDINALS[word] < 10
+
+
+def denies_existence(answer: Words) -> bool:
+    text = " ".join(answer.words)
+    is_denial = text.startswith(("no such ", "there is no ")) or re.search("does not exist|doesn't exist", text)
+    doubts = [word for word in answer.words if word in NEGATIONS or word in HEDGES or word in ("yes", "but", "if")]
+    return answer == UNDEFINED or (bool(is_denial) and len(doubts) == 1)
