@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import msgspec
 import pytest
@@ -105,3 +107,18 @@ def test_options_are_checked(grade):
 def test_repeating_the_problem_is_no_answer(grade):
     prompt = "How many are left? Ann has 5 apples."
     assert grade(prompt, "5", prompt).verdict == "no_answer"
+
+
+def test_ordinary_answers_do_not_load_sympy():
+    script = r"""
+import sys
+from assay._settings import Settings
+from assay_verifier.graders.math import MathGrader, MathOptions
+pairs = [("2 km", "2000 m"), ("(x+1)^2", "x^2+2x+1")]
+pairs += [("9^{9^{9^9}}", "5"), ("x^{9000}(x+1)", "x^{9001}+x^{9000}")]
+for answer, reference in pairs:
+    print(MathGrader(reference, MathOptions(), "", Settings()).grade(answer).verdict)
+print("sympy" in sys.modules)
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert printed.split() == ["accepted", "accepted", "undecided", "accepted", "False"]

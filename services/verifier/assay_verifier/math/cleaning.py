@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from assay_verifier.math.limits import MAX_ANSWER_LENGTH, UnreadableError
+
 TEXT_START, TEXT_END = "\x02", "\x03"
 """They stand around what was set as text, where letters make words and not products."""
 
@@ -26,7 +28,7 @@ _AFTER_FOLDING = str.maketrans("−–—‐⁄∕’′“”、。∣⩽⩾≦
 _HTML_SCRIPT = re.compile(r"<(su[pb])>([^<]{1,40})</su[pb]>")
 _TEMPLATE_TOKEN = re.compile(r"<\|[^|<>\s]{1,40}\|>|</s>|<(?:end_of_turn|eos|pad)>")
 _PYTHON_POWER = re.compile(r"(?<=[\w)])(?:\*\*| \*\* )(?=[\w(]|-[\w(])")
-_DIGIT_GROUP = re.compile(r"(?<=\d)(?:\{,\}|,\\!\s?|\\[,;! ]\s?)(?=\d{3}(?!\d))")
+_DIGIT_GROUP = re.compile(r"(?:\{(?<=\d\{),\}|,(?<=\d,)\\!\s?|\\(?<=\d\\)[,;! ]\s?)(?=\d{3}(?!\d))")
 _INVISIBLE = re.compile(
     r"\\(?:(?:left|right)(?:\.|(?![a-zA-Z]))|(?:[bB]igg?[lrm]?|middle|displaystyle|textstyle|scriptstyle|limits|noindent"
     r"|boxed|fbox|mathbf|boldsymbol|bm|mathit|mathsf|mathcal|underline|rm|bf|it|[lL]arge|small|hline|nonumber)(?![a-zA-Z])"
@@ -44,6 +46,8 @@ _EDGES = " \t\r\n.,;。"
 
 def clean(text: str) -> str:
     """The same answer with one spelling for each piece of layout."""
+    if len(text) > MAX_ANSWER_LENGTH:
+        raise UnreadableError("it is too long")
     text = text.replace("\\noindent", "")
     if _PLAIN.fullmatch(bare := text.rstrip(" \n\t\\.$").lstrip(" $")):
         return bare.strip(" ,")
@@ -66,7 +70,9 @@ def clean(text: str) -> str:
         text = (text if text.lstrip().startswith("**") else _PYTHON_POWER.sub("^", text)).replace("**", "")
     if "," in text or "\\ " in text or "\\;" in text or "\\!" in text:
         text = _DIGIT_GROUP.sub("", text).replace("{,}", ",")
-    text = _SPACE.sub(_space_unless_kept, text if "\\$" in text else text.strip("$"))
+    if "\\$" not in text:
+        text = text.replace("$", " ")
+    text = _SPACE.sub(_space_unless_kept, text)
     if "\\" in text:
         text = _INVISIBLE.sub("", text).replace("\\dfrac", "\\frac")
         text = _FRACTION_STYLE.sub(lambda _: "\\", text)
@@ -101,7 +107,10 @@ def _fold_unicode(text: str) -> str:
     text = _SUPERSCRIPTS.sub(r"^{\g<0>}", text)
     text = _SUBSCRIPTS.sub(r"_{\g<0>}", text)
     text = _VULGAR_FRACTION.sub(_fraction, text)
-    return unicodedata.normalize("NFKC", text).translate(_AFTER_FOLDING)
+    text = unicodedata.normalize("NFKC", text)
+    if len(text) > MAX_ANSWER_LENGTH:
+        raise UnreadableError("it is too long")
+    return text.translate(_AFTER_FOLDING)
 
 
 def _fraction(match: re.Match[str]) -> str:

@@ -134,15 +134,17 @@ class Comparison:
             if len(reference.items) > 1 and _vector(answer) and reference.joiner in (",", "and"):
                 is_interval = isinstance(answer, Bracketed) and len(answer.items) == 2 and answer.brackets != "()"
                 return not is_interval and self._in_order(_vector(answer), reference.items)
-            self.reason = f"the reference has {len(reference.items)} parts" if len(reference.items) > 1 else ""
-            return len(reference.items) == 1 and self.same(answer, reference.items[0])
+            self.reason = "it has too few parts" if len(reference.items) > 1 else ""
+            # A reference may give one answer in two forms.
+            is_one = len(reference.items) == 1 or reference.joiner == "or"
+            return is_one and all(self.same(answer, item) for item in reference.items)
         given, expected = answer.items, reference.items
         if max(len(given), len(expected)) > MAX_ITEMS:
             raise UndecidedError("the list is too long")
         if "set" in (answer.joiner, reference.joiner):
             given, expected = tuple(dict.fromkeys(given)), tuple(dict.fromkeys(expected))
         if len(given) != len(expected):
-            self.reason = f"it has {len(given)} parts and the reference has {len(expected)}"
+            self.reason = f"it has too {'few' if len(given) < len(expected) else 'many'} parts"
             return False
         names, their_names = _distinct_names(expected), _distinct_names(given)
         if names and their_names and set(names) == set(their_names):
@@ -187,8 +189,9 @@ class Comparison:
         elif not self._subjects_agree(given, expected):
             self.reason = "it gives the value of something else"
             return False
+        targets = [expected.value] if expected.last is expected.value else [expected.value, expected.last]
         readings = value_readings(given.renamed_like(expected), self.scalars)
-        return any(self.same(value, wanted) for value in readings for wanted in {expected.value: 0, expected.last: 0})
+        return any(self.same(value, wanted) for value in readings for wanted in targets)
 
     def _subjects_agree(self, given: Statement, expected: Statement) -> bool:
         ours, theirs = given.subject, expected.subject

@@ -28,6 +28,7 @@ _TOKEN = re.compile(
       | [\u3400-\u9fff]++|\S))""",
     re.VERBOSE | re.ASCII,
 )
+_DOT_IN_NAME = re.compile(r"\.(?:[a-zM]|\s[mM]\b)")
 _LIBRARY_PREFIX = re.compile(r"\b(?:np|numpy|math|sympy|sp)\.(?=[a-z])")
 _HALF_OF_DAY = re.compile(r"\b([ap])\.\s?m\b\.?", re.IGNORECASE)
 _FUSED = re.compile(r"([A-Za-z]{0,2}?)(sqrt|(?:arc)?(?:sin|cos|tan)|ln|pi)([a-z]?)")
@@ -41,7 +42,7 @@ _ENDS_OF_OPERANDS = frozenset(("word", ",", ";", ".", ")", "/", "=", ":", "break
 
 
 def tokenize(text: str) -> list[Token]:
-    if "." in text:
+    if "." in text and _DOT_IN_NAME.search(text):
         text = _HALF_OF_DAY.sub(r"\1m", _LIBRARY_PREFIX.sub("", text))
     pieces = _TOKEN.findall(text)
     if len(pieces) > MAX_TOKENS:
@@ -52,7 +53,7 @@ def tokenize(text: str) -> list[Token]:
     for space, number, letters, sign in pieces:
         spaced = carried_space or space != ""
         carried_space = False
-        if "\n" in space and not environments:
+        if space and "\n" in space and not environments:
             tokens.append(Token("break", "\n", True))
             needs_context = True
         if number:
@@ -141,7 +142,7 @@ def _is_fused(before: str, name: str, after: str) -> bool:
 
 def _looks_like_word(run: str) -> bool:
     if len(run) < 3 or "'" in run:
-        return "'" in run
+        return "'" in run or run == "OR"
     if not run[1:].islower():
         return run.lower() in ("true", "false", "none")
     if _VOWELS.isdisjoint(run):

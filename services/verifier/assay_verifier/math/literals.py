@@ -6,10 +6,12 @@ from flint import fmpq, fmpz
 
 from assay_verifier.math.cleaning import unmarked
 from assay_verifier.math.limits import MAX_ANSWER_LENGTH, UnreadableError
-from assay_verifier.math.tree import Apply, Based, Clock, Node, Number, integer
+from assay_verifier.math.tree import Apply, Based, Bracketed, Clock, Collection, Node, Number, integer
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
 _PLAIN_FRACTION = re.compile(r"(-?)(?:\\frac\{(\d+)\}\{(\d+)\}|(\d+)/(\d+))", re.ASCII)
+# A comma before three digits may group thousands, which is for the lexer to judge.
+_PLAIN_LIST = re.compile(r"(\(?)(-?\d++(?:,(?: *+-\d++| ++\d++|\d\d?(?!\d)))++)(\)?)", re.ASCII)
 _MAY_BE_NOTATION = re.compile(r"[\x02({ ]*+[0-9A-F]++[\x02\x03)} ]*+[_:(apAPobxi]")
 _REPEATING = re.compile(
     r"(?<![\d.])(\d*+)\.(\d*+) ?(?:\\(?:overline|bar) ?(?:\{(\d++)\}|(\d))|\((\d++)\)"
@@ -42,7 +44,7 @@ def number(text: str) -> Number:
 
 
 def read_literal(text: str) -> Node | None:
-    """What cleaned text is, if the whole of it is one number, numeral in a base, or time of day."""
+    """What cleaned text is, if the whole of it is a number, a row of integers, a numeral in a base or a time of day."""
     if _PLAIN_NUMBER.fullmatch(text):
         if text[0] != "-":
             return number(text)
@@ -53,6 +55,9 @@ def read_literal(text: str) -> Node | None:
     if fraction := _PLAIN_FRACTION.fullmatch(text):
         sign, above, below = fraction[1], fraction[2] or fraction[4], fraction[3] or fraction[5]
         return Apply("div", (integer(int(sign + above)), integer(int(below))))
+    if "," in text and (listed := _PLAIN_LIST.fullmatch(text)) and bool(listed[1]) == bool(listed[3]):
+        items = tuple(integer(int(item)) for item in listed[2].split(","))
+        return Bracketed("()", items) if listed[1] else Collection(",", items)
     if not _MAY_BE_NOTATION.match(text):
         return None
     text = unmarked(text)

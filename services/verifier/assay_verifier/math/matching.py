@@ -12,6 +12,7 @@ from assay_verifier.math.comparison import Comparison
 from assay_verifier.math.limits import Budget, UndecidedError
 from assay_verifier.math.prompts import Prompt
 from assay_verifier.math.reading import Answer, read
+from assay_verifier.math.rearranging import is_rearrangement
 from assay_verifier.math.scalars import Rules, Scalars
 from assay_verifier.math.tree import Apply, Collection, Number, Words
 from assay_verifier.math.vocabulary import HEDGES, NEGATIONS
@@ -36,6 +37,7 @@ _RIGHT_OPTION = Outcome("accepted", "is the right option")
 _DIFFERENT = Outcome("wrong_answer", "does not equal the reference")
 _WRONG_OPTION = Outcome("wrong_answer", "is not the right option")
 _CONFLICT = Outcome("wrong_answer", "names an option and also something that is not that option")
+_OTHER_FORM = Outcome("wrong_answer", "is not written as the right option is, and the question is about form")
 _ECHO = Outcome("wrong_answer", "repeats the problem without working it out")
 
 
@@ -68,7 +70,7 @@ class Matcher:
         ):
             return _RIGHT_OPTION
         outcome = self._compare(answer, self.reference, budget)
-        return _ECHO if outcome is _EQUAL and self._is_echo(answer) else outcome
+        return _ECHO if outcome is _EQUAL and self._is_echo(answer, self.reference) else outcome
 
     @property
     def options(self) -> dict[str, str]:
@@ -95,6 +97,11 @@ class Matcher:
         if outcome is _EQUAL and "=" in option.text and "=" not in answer.text and _APPLIED.match(option.text):
             # Among other statements, "f(5) = -5" is a statement, and -5 alone does not pick it.
             return _WRONG_OPTION if sum("=" in text for text in self.options.values()) == 1 else _RIGHT_OPTION
+        if outcome is _EQUAL and not _is_same_form(answer, option):
+            if self.prompt.asks_for_a_form():
+                return _OTHER_FORM
+            if self._is_echo(answer, option):
+                return _ECHO
         if outcome is _ROUNDED:
             rivals = (self._option(other) for other in self.options if other != letter)
             if any(rival and self._compare(answer, rival, budget).verdict == "accepted" for rival in rivals):
@@ -145,6 +152,8 @@ class Matcher:
             return Outcome("undecided", f"could not be read in full: {answer.problem}")
         if expected is None:
             return Outcome("undecided", "is not the text of the reference, which could not be read as mathematics")
+        if isinstance(expected, Number) and isinstance(given, Words) and words.predicate(given.words) is None:
+            return _DIFFERENT
         # 100,200 is a list when it is set against one.
         if isinstance(given, Collection) and _GROUPED.fullmatch(reference.text):
             expected = read(reference.text.replace(",", ", ")).node or expected
@@ -159,21 +168,28 @@ class Matcher:
             return Outcome("undecided", f"cannot be compared with the reference: {error}")
         return Outcome("wrong_answer", f"{_DIFFERENT.reason}: {comparison.reason}") if comparison.reason else _DIFFERENT
 
-    def _is_echo(self, answer: Answer) -> bool:
+    def _is_echo(self, answer: Answer, reference: Answer) -> bool:
         """Whether it is the very expression that the prompt asks to have worked out."""
         node = answer.node
         if not isinstance(node, Apply) or not self.prompt.text:
             return False
         steps = sum(isinstance(part, Apply) and part.op in _WORK for part in tree.walk(node))
-        if steps < (1 if isinstance(self.reference.node, Number) else 2) or not self.prompt.asks_work():
+        if steps < (1 if isinstance(reference.node, Number) else 2) or not self.prompt.asks_work():
             return False
         problem = read(self.prompt.text).spelling.translate(_BRACES)
-        spelling, wanted = answer.spelling.translate(_BRACES), self.reference.spelling.translate(_BRACES)
+        spelling, wanted = answer.spelling.translate(_BRACES), reference.spelling.translate(_BRACES)
         start = problem.find(spelling)
         if start < 0 or sorted(spelling) == sorted(wanted):
             return False
         around = problem[start - 1 : start] + problem[start + len(spelling) :][:1]
         return not any(sign in "+-*/^=<>(),!" or sign.isdigit() for sign in around)
+
+
+def _is_same_form(answer: Answer, option: Answer) -> bool:
+    given, expected = (
+        node.sides[-1] if isinstance(node, tree.Relation) else node for node in (answer.node, option.node)
+    )
+    return not isinstance(expected, Apply) or given is None or is_rearrangement(given, expected)
 
 
 def _same_phrase(answer: Answer, reference: Answer) -> bool:

@@ -77,7 +77,7 @@ def sign_of(value: Value) -> int:
 class Evaluator:
     """Use it inside `flint.ctx.workprec`."""
 
-    __slots__ = ("budget", "common_log", "left_reals", "point", "seen")
+    __slots__ = ("budget", "common_log", "left_reals", "point", "seen", "snapped")
 
     def __init__(self, point: dict[str, fmpq], budget: Budget, common_log: bool = False) -> None:
         self.point = point
@@ -85,6 +85,8 @@ class Evaluator:
         self.common_log = common_log
         self.left_reals = False
         """Whether a real argument gave a complex result, as outside the domain of a root."""
+        self.snapped = False
+        """Whether a floor or a comparison was settled by an interval, which too little precision gets wrong."""
         self.seen: list[Value] = []
         """Every intermediate value. Their sizes say how much precision a comparison needs."""
 
@@ -225,6 +227,7 @@ class Evaluator:
 
     def _discrete(self, op: str, values: list[Value]) -> Value:
         first = values[0]
+        self.snapped |= acb in map(type, values)
         match op:
             case "floor":
                 return fmpq(_floor(first))
@@ -322,6 +325,7 @@ class Evaluator:
                 return sign_of(self.value(Apply("mod", (gap, modulus)))) == 0
             case Relation(sides, signs) if all(sign in _HOLDS for sign in signs):
                 values = [self.value(side) for side in sides]
+                self.snapped |= acb in map(type, values)
                 steps = zip(values, values[1:], signs, strict=False)
                 return all(sign_of(self._fold("add", [left, -right])) in _HOLDS[sign] for left, right, sign in steps)
         raise NotScalarError

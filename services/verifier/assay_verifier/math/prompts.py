@@ -27,6 +27,10 @@ class Prompt:
         """Whether "true" can stand for "yes": not after a plain question, where nothing is there to be true."""
         return "?" not in self.text or re.search("true|false|correct", self.text.lower()) is not None
 
+    def asks_for_a_form(self) -> bool:
+        """Whether the options differ from the problem in form alone, so that a value picks none of them."""
+        return "equivalent to" in self.text and "hich" in self.text
+
     def asks_base(self, base: int) -> bool:
         """Whether the last base that it names is this one."""
         lower = self.text.lower()

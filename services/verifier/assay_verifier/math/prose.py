@@ -6,7 +6,7 @@ from assay_verifier.math.lexer import Token
 from assay_verifier.math.limits import UnreadableError
 from assay_verifier.math.parser import RELATIONS, parse
 from assay_verifier.math.tree import Collection, Node, Relation, Symbol
-from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS, wordset
+from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS, SMALL_NUMBERS, TENS, wordset
 
 _COPULAS = wordset("is are was were be equals equal becomes gives giving get obtain")
 _CONSEQUENCES = wordset("so thus therefore hence then giving")
@@ -18,6 +18,7 @@ _BOUNDS = wordset("over but from between if until unlike near past step case par
 _LEADS_TO = wordset("comes come equal equivalent simplifies reduces evaluates amounts sums rounds out converges leads")
 _OPERATOR_WORDS = wordset("to over by of times through") | {"out of"}
 _SCALES = wordset("hundred thousand million billion trillion dozen")
+_NUMBER_WORDS = wordset(f"{SMALL_NUMBERS} {TENS}")
 _DOUBTS = NEGATIONS | HEDGES
 _PUNCTUATION = frozenset((",", ";", ":", ".", "break", "⇒", "!"))
 _CONTINUATIONS = frozenset("+-*/^_)]}±∪")
@@ -56,6 +57,16 @@ def without_remarks(tokens: list[Token]) -> list[Token]:
     return tokens
 
 
+def without_quantifiers(tokens: list[Token]) -> list[Token]:
+    """Drop each "for all x ∈ ℝ", which may follow every one of several solutions."""
+    kept: list[Token] = []
+    for token in tokens:
+        kept.append(token)
+        if token.kind == "set" and [part.text for part in kept[-5:-3]] == ["for", "all"] and kept[-2].kind == "∈":
+            del kept[-5:]
+    return kept or tokens
+
+
 def conclusion(tokens: list[Token]) -> Node:
     """The value stated by the last clause. Raises `UnreadableError` unless there is plainly one."""
     sentence = _last_sentence(tokens)
@@ -80,7 +91,9 @@ def conclusion(tokens: list[Token]) -> Node:
     except UnreadableError:
         if "or" in words:
             raise
-    value = _only_value(stated if _segments(stated) else clause)
+    # In "6 of them are divisible by 9", what follows the verb is only a circumstance.
+    is_stated = any(not _is_governed(stated, start) for start, _ in _segments(stated))
+    value = _only_value(stated if is_stated else clause)
     # In "given u = 2, x = 3u = 6" only the last equation is concluded.
     return value.items[-1] if isinstance(value, Collection) and words[:1] in (["given"], ["since"]) else value
 
@@ -95,7 +108,9 @@ def _count(tokens: list[Token]) -> Node | None:
 
 
 def _is_alternative(lead: list[Token]) -> bool:
-    """Whether the value follows another, as in "it is 3 or it is 4"."""
+    """Whether the value follows another, as in "it is 3 or it is 4" or "3 is 4"."""
+    if len(lead) > 1 and all(token.kind in ("number", ",") or token.text == "or" for token in lead[:-1]):
+        return True
     return "or" in _words(lead) and not _COPULAS.isdisjoint(_words(lead)[:-1])
 
 
@@ -125,6 +140,8 @@ def _only_value(tokens: list[Token]) -> Node:
         raise UnreadableError("words stand in the middle of it")
     if not any(token.kind in ("number", "π", "∞", "=") for token in tokens[start:end]):
         raise UnreadableError("it states no value")
+    if end < len(tokens) and tokens[end].text.lower() in _NUMBER_WORDS:
+        raise UnreadableError("it offers more than one answer")
     start += tokens[start].kind in ("=", "≈")
     try:
         # With the next word, which may be its unit.

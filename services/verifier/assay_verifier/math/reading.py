@@ -6,7 +6,7 @@ from operator import itemgetter
 from assay_verifier.math import prose, words
 from assay_verifier.math.cleaning import TEXT_START, clean, unmarked
 from assay_verifier.math.lexer import tokenize
-from assay_verifier.math.limits import MAX_ANSWER_LENGTH, UnreadableError
+from assay_verifier.math.limits import UnreadableError
 from assay_verifier.math.literals import read_literal, with_repeating_decimals_as_fractions
 from assay_verifier.math.parser import parse
 from assay_verifier.math.tree import Node, Relation, Symbol, Words
@@ -18,6 +18,8 @@ _SAME_TWICE = re.compile(r"^[^:]*[<>≤≥]?[^:]*[<>≤≥tgeq] ?-?[\d ]+:(?= ?[
 _SENTENCE_WORD = re.compile(r"[a-z]{7}|\bthe\b")
 _BRACED_UNIT = re.compile(r"(?<= )\{([ckm]m|ft|kg)\}")
 _NEEDLESS_BRACES = re.compile(r"(?<=[\^_])\{(\w)\}(?![\d.])")
+_DECIMAL_POINT = re.compile(r"\.\d* ?[\\(.\u0305]")
+_ORDINAL_ENDING = re.compile(r"\d[\^{ \x02]*(?:st|nd|rd|th)\b")
 _ASSIGNED = re.compile(r"([A-Za-z]) ?= ?")
 _INSIGNIFICANT = re.compile(r"[ \x02\x03](?<!\d )|(?<=\d) (?! *[\d.])")
 
@@ -27,9 +29,9 @@ class Answer:
 
     __slots__ = ("_node", "problem", "text")
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, problem: str = "") -> None:
         self.text = text
-        self.problem = ""
+        self.problem = problem
         """Why it has no tree, if it has none."""
         self._node: Node | None = None
 
@@ -58,11 +60,10 @@ class Answer:
 
 
 def read(text: str) -> Answer:
-    if len(text) > MAX_ANSWER_LENGTH:
-        answer = Answer(text)
-        answer.problem = "it is too long"
-        return answer
-    return Answer(clean(text))
+    try:
+        return Answer(clean(text))
+    except UnreadableError as error:
+        return Answer(text, str(error))
 
 
 def _tree_of(text: str) -> Node:
@@ -82,11 +83,15 @@ def _tree_of(text: str) -> Node:
         del tokens[0]
     if not tokens:
         raise UnreadableError("it is empty")
+    if "for all" in text:
+        tokens = prose.without_quantifiers(tokens)
     if tokens[-1].kind == ")" and "quad" in text:
         tokens = prose.without_remarks(tokens)
     if len(tokens) > 4 and [token.kind for token in tokens[-4:]] == [",", "letter", "∈", "set"]:
         # The range of a parameter, as in "2πk, k ∈ ℤ".
         tokens = tokens[:-4] if tokens[-3].text in {token.text for token in tokens[:-4]} else tokens
+    if "arrow" in text and any(token.kind == "⇒" for token in tokens):
+        return prose.conclusion(tokens)
     try:
         return parse(tokens)
     except UnreadableError:
@@ -113,7 +118,7 @@ def _is_english(text: str, plain: str) -> bool:
 
 
 def _respelt(text: str) -> str:
-    if "." in text:
+    if _DECIMAL_POINT.search(text):
         text = with_repeating_decimals_as_fractions(text)
     if " {" in text:
         text = _BRACED_UNIT.sub(lambda match: match[1], text)
@@ -122,4 +127,4 @@ def _respelt(text: str) -> str:
         text = _SAME_TWICE.sub("", text)
     if ("," in text or ";" in text or "\n" in text) and _PART_LABEL.match(text):
         text = _PART_LABEL.sub(lambda match: f"{(match[1] or match[2])[0]}_{{part {match[1] or match[2]}}} =", text)
-    return _ORDINAL.sub("", text) if "th" in text or "st" in text or "nd" in text or "rd" in text else text
+    return _ORDINAL.sub("", text) if _ORDINAL_ENDING.search(text) else text

@@ -84,6 +84,8 @@ class Shape:
         # Two expressions can part ways beyond any of their constants: max(x, 100) is 100 for small x.
         constants = {abs(node.value) for root in self.nodes for node in walk(root) if isinstance(node, Number)}
         landmarks = sorted(constants, reverse=True)[:_MAX_LANDMARKS] if self.kinked else []
+        # The corner of |7x - 5000| is at the ratio of two constants.
+        landmarks += [landmarks[0] / other for other in landmarks[1:4] if other > 1]
         far = (max(constants, default=one) + 2) ** 3
         for turn, centre in enumerate([far, far**40 if far < 10**9 else far, *landmarks], 30):
             whole = int(centre.floor()) + 1

@@ -66,6 +66,8 @@ class Scalars:
         try:
             if (left := as_fraction(answer)) is not None and (right := as_fraction(reference)) is not None:
                 return left == right or self._near(answer, reference)
+            if isinstance(answer, Apply) and isinstance(reference, Apply) and is_rearrangement(answer, reference):
+                return True
             shape = Shape(answer, reference)
             if self._identical(answer, reference, shape):
                 return True
@@ -138,18 +140,18 @@ class Scalars:
         if not shape.names:
             return self._agree_at({}, answer, reference, common_log)[0]
         agreements = 0
+        overflowed = False
         for point in shape.points(self.seed):
             try:
-                same, outside = self._agree_at(point, answer, reference, common_log)
-            except (UndefinedError, TooLargeError):
+                same, outside = self._agree_near(point, answer, reference, common_log)
+            except (UndefinedError, TooLargeError) as error:
+                overflowed |= isinstance(error, TooLargeError)
                 continue
             if same:
-                if agreements == 0 and is_rearrangement(answer, reference):
-                    return True
                 agreements += 1
             elif not outside or (shape.signed and Shape(reference).signed and not Shape(answer).signed):
                 return False
-        if agreements == 0 and shape.branched:
+        if agreements == 0 and not overflowed:
             return False
         if agreements < _AGREEMENTS_NEEDED:
             raise UndecidedError("the expressions can be computed at too few points")
@@ -159,6 +161,16 @@ class Scalars:
             )
         return True
 
+    def _agree_near(self, point: Point, answer: Node, reference: Node, common_log: bool) -> tuple[bool, bool]:
+        try:
+            return self._agree_at(point, answer, reference, common_log)
+        except TooLargeError:
+            # A high power such as x^9000 is still exact at a point with few digits.
+            coarse = {
+                name: value if value.q == 1 else fmpq((value * 8).floor() * 2 + 1, 16) for name, value in point.items()
+            }
+            return self._agree_at(coarse, answer, reference, common_log)
+
     def _agree_at(self, point: Point, answer: Node, reference: Node, common_log: bool) -> tuple[bool, bool]:
         """Whether the values are equal, and whether the point is outside the real domain of either."""
         precision = START_PRECISION
@@ -166,18 +178,20 @@ class Scalars:
             evaluator = Evaluator(point, self.budget, common_log)
             with ctx.workprec(precision):
                 left, right = evaluator.value(answer), evaluator.value(reference)
-                if isinstance(left, fmpq) and isinstance(right, fmpq):
+                exact = isinstance(left, fmpq) and isinstance(right, fmpq)
+                if exact and not evaluator.snapped:
                     return left == right, evaluator.left_reals
                 gap = ball(left) - ball(right)
-                if not gap.contains(0):
+                differ = left != right if exact else not gap.contains(0)
+                if differ and not evaluator.snapped:
                     return False, evaluator.left_reals
                 # Overlap proves nothing unless the intervals are far narrower than anything the expressions can
                 # build: the larger and smaller their parts, the closer unequal values can be.
-                sizes = sorted(map(magnitude, evaluator.seen))
+                sizes = sorted(map(magnitude, evaluator.seen)) or [0]
                 needed = 160 + 4 * sizes[-1] + sum(sizes[-8:]) // (4 if point else 1)
-                if needed <= MAX_PRECISION and gap.abs_upper() < arb(2) ** -needed * _scale(ball(right)):
-                    return True, evaluator.left_reals
-            if precision == MAX_PRECISION:
+                if needed <= precision and (differ or exact or gap.abs_upper() < _scale(ball(right)) / 2**needed):
+                    return not differ, evaluator.left_reals
+            if precision == MAX_PRECISION or needed > MAX_PRECISION:
                 raise TooLargeError
             precision = min(MAX_PRECISION, max(2 * precision, needed + 64 + sizes[-1]))
 

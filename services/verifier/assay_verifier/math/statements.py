@@ -78,7 +78,7 @@ def value_readings(statement: Statement, scalars: Scalars) -> list[Node]:
     other = _bare(statement.last) if statement.last is not statement.value else previous
     has_units = any(isinstance(side, Quantity) for side in (statement.value, statement.last, statement.previous))
     if other is not None and loose.equal(other, value):
-        return list({statement.value: 0, statement.last: 0})
+        return [statement.value] if statement.last is statement.value else [statement.value, statement.last]
     return [statement.last] if has_units else []
 
 
@@ -86,6 +86,10 @@ def same_statement(answer: Relation, reference: Relation, scalars: Scalars) -> b
     """Equal up to moving terms and scaling."""
     if len(answer.signs) != len(reference.signs):
         return False
+    if answer.signs == reference.signs == ("=",) and answer.sides[0] == reference.sides[0]:
+        left, right = answer.sides[1], reference.sides[1]
+        if not tree.variables(left) and not tree.variables(right):
+            return False  # two values for one subject, which the caller compares with rounding and units
     for sides, signs in (
         (answer.sides, answer.signs),
         (answer.sides[::-1], [FLIPPED.get(s) for s in answer.signs[::-1]]),

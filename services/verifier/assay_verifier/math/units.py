@@ -4,7 +4,7 @@ from flint import fmpq
 
 from assay_verifier.math.lexer import Token
 from assay_verifier.math.tree import Unit
-from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS, wordset
+from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS, SMALL_NUMBERS, TENS, wordset
 
 _Dimensions = dict[str, int]
 _LENGTH, _MASS, _TIME = {"m": 1}, {"kg": 1}, {"s": 1}
@@ -113,7 +113,7 @@ UNIT_INITIALS = frozenset(symbol[0] for symbol in _PLAIN_SYMBOLS | _PLAIN_LETTER
 _POWERS = {"square": 2, "sq": 2, "cubic": 3, "cu": 3}
 _TRAILING_POWERS = {"squared": 2, "cubed": 3}
 _ENDS_NOUN = wordset("and or is are was were if when where for but because since so then which at to")
-_NOT_NOUNS = NEGATIONS | HEDGES | MODIFIERS | _ENDS_NOUN
+_NOT_NOUNS = NEGATIONS | HEDGES | MODIFIERS | _ENDS_NOUN | wordset(f"{SMALL_NUMBERS} {TENS}")
 _MAX_UNIT_TOKENS = 24
 
 

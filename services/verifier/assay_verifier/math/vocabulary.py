@@ -95,7 +95,17 @@ FUNCTIONS = _spellings(
     | wordset("sqrt cbrt factorial det Re Im")
 }
 
-WORD_SIGNS = {"pi": "π", "Pi": "π", "inf": "∞", "infty": "∞", "infinity": "∞", "Infinity": "∞", "oo": "∞", "mod": "mod"}
+WORD_SIGNS = {
+    "frac": "frac",
+    "pi": "π",
+    "Pi": "π",
+    "inf": "∞",
+    "infty": "∞",
+    "infinity": "∞",
+    "Infinity": "∞",
+    "oo": "∞",
+    "mod": "mod",
+}
 COMMAND_WORDS = {r"\lor": "or", r"\vee": "or", r"\land": "and", r"\wedge": "and", r"\forall": "for", "∀": "for"}
 CHINESE_WORDS = {"或": "or", "或者": "or", "和": "and", "且": "and", "度": "degrees"}
 
@@ -105,6 +115,12 @@ THREE_LETTER_WORDS = wordset(
     " nor get got let see use new old age men boy red may box row top net end out far low too our own now how why who"
     " off via pay buy did few yet car cat dog egg pen cup bag toy six"
 )
+
+SMALL_NUMBERS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen"
+)
+TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 
 NEGATIONS = wordset(
     "not cannot never neither nor no none isn't aren't can't doesn't don't won't wasn't couldn't shouldn't wrong"

@@ -1,10 +1,11 @@
 """Answers in words: yes and no, names, numbers spelt out, and stock phrases such as "no solution"."""
 
 import re
+from itertools import filterfalse
 
 from assay_verifier.math import tree
 from assay_verifier.math.tree import Node, Words
-from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS
+from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS, SMALL_NUMBERS, TENS
 
 MAX_SHORT_WORDS = 5
 YES, NO, TRUE, FALSE, UNDEFINED = (Words((word,)) for word in ("yes", "no", "true", "false", "undefined"))
@@ -30,12 +31,9 @@ _PHRASES: list[tuple[str, Node]] = [
     (r"pi", tree.PI),
 ]
 _PHRASE = re.compile("|".join(f"({pattern})" for pattern, _ in _PHRASES))
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    "eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_CARDINALS = {word: n for n, word in enumerate(_SMALL.split())} | {w: 20 + 10 * n for n, w in enumerate(_TENS.split())}
+_CARDINALS = {word: n for n, word in enumerate(SMALL_NUMBERS.split())} | {
+    w: 20 + 10 * n for n, w in enumerate(TENS.split())
+}
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _PARTS = {
     "half": 2,
@@ -65,7 +63,7 @@ def is_only_words(text: str) -> bool:
 
 
 def words_of(text: str) -> tuple[str, ...]:
-    return tuple(word for word in _WORD.findall(text.lower()) if word not in _ARTICLES)
+    return tuple(filterfalse(_ARTICLES.__contains__, _WORD.findall(text.lower())))
 
 
 def read_words(text: str) -> Node:
@@ -77,6 +75,8 @@ def read_words(text: str) -> Node:
 
 def predicate(words: tuple[str, ...]) -> Node | None:
     """The "even" of "the function is even"."""
+    if "is" not in words and "are" not in words:
+        return None
     copulas = [position for position, word in enumerate(words) if word in ("is", "are")]
     if len(copulas) != 1 or not (NEGATIONS | HEDGES).isdisjoint(words[: copulas[0]]):
         return None
