@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 TESTS = Path(__file__).parent
@@ -76,3 +76,11 @@ def server(log, *arguments, **variables):
     finally:
         process.terminate()
         process.wait(90)
+
+
+def descendants(pid):
+    children = set()
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            children.update(map(int, listing.read_text().split()))
+    return children.union(*map(descendants, children))

@@ -48,6 +48,14 @@ class Grade:
         return cls(verdict, 0.0, False, feedback, details)
 
 
+def keep_alive() -> None:
+    """Restart the engine's clock for this response: the grader is waiting on something that has its own limits."""
+    heartbeat[0] += 1
+
+
+heartbeat: "list[float] | memoryview[float]" = [0.0]
+"""A worker points this at memory that its supervisor watches."""
+
 ReferenceT = TypeVar("ReferenceT")
 OptionsT = TypeVar("OptionsT", bound=Options)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -24,6 +24,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     plugins: dict[str, str] = {}
     grader_time_limit_s: Annotated[float, Meta(gt=0, le=86_400)] = 10.0
     grader_memory_limit_mb: _Count = 4096
+
+    sandbox: Literal["auto", "bubblewrap", "landlock", "docker", "none"] = "auto"
+    sandbox_image: str | None = None
+    sandbox_runtime: str | None = None
+    sandbox_packages: tuple[str, ...] = ()
+    max_time_limit_s: Annotated[float, Meta(gt=0, le=86_400)] = 60.0
+    max_memory_limit_mb: _Count = 8192
 
     host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8000
@@ -74,7 +81,7 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
     for key, value in values.items():
         if key not in Settings.__struct_fields__:
             raise AssayError(f"Unknown setting {key!r} in {source}.{suggestion(str(key), Settings.__struct_fields__)}")
-        if key == "services" and isinstance(value, str):
+        if key in ("services", "sandbox_packages") and isinstance(value, str):
             values[key] = [name.strip() for name in value.split(",")]
         elif key == "plugins" and isinstance(value, str):
             values[key] = dict(pair.strip().partition("=")[::2] for pair in value.split(","))

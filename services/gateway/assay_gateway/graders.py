@@ -48,6 +48,15 @@ def discover(settings: Settings) -> dict[str, GraderEntry]:
     return {name: entry for name, entry in sorted(found.items()) if entry.service in (settings.services or services)}
 
 
+def discover_tools(settings: Settings) -> dict[str, GraderEntry]:
+    """Work that is not grading, but needs a service's workers. Each is registered as SERVICE.NAME."""
+    from importlib.metadata import entry_points
+
+    tools = ((*entry.name.split("."), entry.value) for entry in entry_points(group="assay.tools"))
+    offered = (tool for tool in tools if tool[0] in (settings.services or tool[:1]))
+    return {name: GraderEntry(name, service, service, target) for service, name, target in offered}
+
+
 def load(entry: GraderEntry) -> type[Grader[Any, Any]]:
     try:
         found = pkgutil.resolve_name(entry.target) if ":" in entry.target else import_module(entry.target)

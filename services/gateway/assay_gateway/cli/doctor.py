@@ -4,6 +4,7 @@ import argparse
 import platform
 from collections.abc import Iterator
 from contextlib import closing
+from importlib.metadata import entry_points
 
 from assay import __version__
 from assay._diagnosis import Finding
@@ -24,6 +25,9 @@ def run(arguments: argparse.Namespace) -> int:
     print("An API key is set." if settings.api_key else "No API key is set, so `assay serve` listens on loopback only.")
     with closing(open_transport(settings.url, settings)) as transport:
         findings = list(_try_graders(transport))
+    for entry in entry_points(group="assay.diagnoses") if settings.url is None else ():
+        if entry.name in (settings.services or [entry.name]):
+            findings += entry.load()(settings)
     print(f"\n{table(findings)}")
     return int(any(finding.state == "FAILED" for finding in findings))
 

@@ -10,7 +10,7 @@ from assay._settings import Settings
 from assay._transport import ungraded
 from assay_gateway.engine.batch import Batch
 from assay_gateway.engine.validation import validate
-from assay_gateway.graders import describe, discover
+from assay_gateway.graders import GraderEntry, describe, discover, discover_tools
 from assay_gateway.pool import Item, Pool
 
 
@@ -25,11 +25,24 @@ class Engine:
         self._closed = False
 
     def submit(self, tasks: Sequence[Any], first: int = 0) -> Future[list[Result]]:
+        return self._submit(tasks, first, self._graders)
+
+    def has_tool(self, name: str) -> bool:
+        return name in self._tools
+
+    def use_tool(self, name: str, order: dict[str, Any]) -> Future[list[Result]]:
+        return self._submit([{"grader": name, "reference": order, "response": ""}], 0, self._tools)
+
+    @cached_property
+    def _tools(self) -> dict[str, GraderEntry]:
+        return discover_tools(self._settings)
+
+    def _submit(self, tasks: Sequence[Any], first: int, graders: dict[str, GraderEntry]) -> Future[list[Result]]:
         batch = Batch()
         lanes: dict[str, list[Item]] = {}
         for position, task in enumerate(tasks, first):
             try:
-                valid = validate(task, position, self._graders)
+                valid = validate(task, position, graders)
             except InvalidTaskError as error:
                 batch.add_results(ungraded(task, position, "invalid_task", str(error)))
             else:

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from assay._settings import Settings
 
-OPEN_PATHS = frozenset({"/healthz"})
+OPEN_PATHS = frozenset({"/healthz", "/v1/ping"})
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="Assay"'}  # a browser opening /docs then asks for the key
 
 

@@ -10,6 +10,7 @@ from assay._contract import Result, Task
 from assay._settings import Settings
 from assay._transport import Transport
 from assay_gateway.http.guard import OPEN_PATHS
+from assay_gateway.http.run import FusionRequest, RunReply, RunRequest
 
 INTRODUCTION = "Turns a language model's responses into rewards. Only a result whose `status` is `graded` has one."
 _REFUSALS = {
@@ -51,11 +52,16 @@ def document(app: FastAPI, engine: Transport, settings: Settings) -> None:
         spec = generate()
         examples = {each["name"]: {"tasks": [each["example"]]} for each in engine.graders() if each["example"]}
         _attach(spec, "/v1/score", ScoreRequest, ScoreReply, examples)
+        if "/v1/run" in spec["paths"]:
+            program = {"python": {"language": "python", "code": "print(int(input()) ** 2)", "stdin": "12"}}
+            _attach(spec, "/v1/run", RunRequest, RunReply, program)
+            _attach(spec, "/run_code", FusionRequest, dict, program)
+            spec["paths"]["/v1/run"]["post"]["responses"]["503"] = {"description": "No jail or toolchain can run it."}
         if settings.api_key:
             schemes = {scheme: {"type": "http", "scheme": scheme} for scheme in ("bearer", "basic")}
             spec["components"]["securitySchemes"] = schemes
             spec["security"] = [{scheme: []} for scheme in schemes]
-            for path in OPEN_PATHS:
+            for path in OPEN_PATHS & spec["paths"].keys():
                 spec["paths"][path]["get"]["security"] = []
         return spec
 

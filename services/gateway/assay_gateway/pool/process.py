@@ -30,6 +30,7 @@ _QUIETLY = getattr(socket, "MSG_NOSIGNAL", 0)  # the caller may have made SIGPIP
 class Step(NamedTuple):
     position: int
     phase: Phase
+    heartbeat: float
 
 
 class WorkerProcess:
@@ -62,7 +63,7 @@ class WorkerProcess:
 
     @property
     def step(self) -> Step:
-        return Step(int(self._page[POSITION]), Phase(int(self._page[PHASE])))
+        return Step(int(self._page[POSITION]), Phase(int(self._page[PHASE])), self._page[protocol.HEARTBEAT])
 
     @property
     def unstarted(self) -> int:

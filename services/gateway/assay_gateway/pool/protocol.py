@@ -56,8 +56,8 @@ class Phase(IntEnum):
 
 
 # The shared page is an array of doubles. The supervisor writes STOP_AT; the worker writes the others.
-POSITION, PHASE, STOP_AT = range(3)
-PAGE_BYTES = 3 * 8
+POSITION, PHASE, STOP_AT, HEARTBEAT = range(4)
+PAGE_BYTES = 4 * 8
 
 
 def open_page(descriptor: int) -> "memoryview[float]":

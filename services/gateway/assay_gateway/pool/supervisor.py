@@ -22,6 +22,8 @@ CHECK_EVERY_S = 0.05
 STALLED_AFTER_S = 0.25
 """A worker this long on one response gives up the rest of its chunk, and a spare takes its place."""
 LEAST_SPARE_WORKERS = 2
+SLOW_LANES = frozenset({"sandbox"})
+"""Here a long response is no stall, and more workers than cores would only starve programs. Chunks are one task."""
 START_LIMIT_S = 120.0
 """For starting Python and importing a grader, perhaps from a cold network disk."""
 STARTING_AT_ONCE = 4
@@ -45,7 +47,8 @@ class Pool:
     def __init__(self, lane: str, settings: Settings) -> None:
         self._settings = settings
         self._size = settings.workers or usable_cores()
-        self._most = self._size + max(self._size, LEAST_SPARE_WORKERS)
+        self._expects_slow_work = lane in SLOW_LANES
+        self._most = self._size + (0 if self._expects_slow_work else max(self._size, LEAST_SPARE_WORKERS))
         self._workers: list[WorkerProcess] = []
         self._backlog = Backlog()
         self._failed_starts = 0
@@ -126,7 +129,9 @@ class Pool:
     def _assign(self, worker: WorkerProcess) -> None:
         if not self._backlog.size or self._active() >= self._size:
             return
-        if items := self._backlog.take(min(CHUNK_ITEMS, -(-self._backlog.size // self._size))):
+        if items := self._backlog.take(
+            1 if self._expects_slow_work else min(CHUNK_ITEMS, -(-self._backlog.size // self._size))
+        ):
             worker.assign(items)
             self._send(worker)
 
@@ -178,6 +183,8 @@ class Pool:
             self._replace(worker, _Failure("memory_limit", f"needed more than {limit_mb} MB", certain=False))
         elif worker.chunk and not worker.chunk[step.position].receiver.wanted:
             self._backlog.put_back(worker.take_back(worker.unstarted))
+        elif self._expects_slow_work:
+            return
         elif used.wall_s > STALLED_AFTER_S and worker.chunk and step.phase is not Phase.LOADING and not worker.stalled:
             worker.stalled = True
             stuck = worker.chunk[step.position]

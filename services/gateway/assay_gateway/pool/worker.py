@@ -15,7 +15,7 @@ from typing import Any
 
 import msgspec
 
-from assay import _json
+from assay import _grader, _json
 from assay._errors import InvalidTaskError, OutageError
 from assay._grader import Grade, Grader
 from assay._reading import visible_text
@@ -50,6 +50,7 @@ class Worker:
         self._connection = connection
         self._reader = connection.makefile("rb")
         self._page = page
+        _grader.heartbeat = page[protocol.HEARTBEAT :]
         self._settings: Settings = self._receive()
         self._loaded: dict[str, type[Grader[Any, Any]]] = {}
         self._kept: OrderedDict[Problem, Grader[Any, Any]] = OrderedDict()

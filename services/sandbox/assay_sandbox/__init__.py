@@ -1,0 +1,1 @@
+"""Graders that run untrusted programs, and the jail that they run them in."""

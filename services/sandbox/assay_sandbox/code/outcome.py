@@ -1,0 +1,43 @@
+"""How one test went."""
+
+import re
+from typing import NamedTuple
+
+from assay._contract import Verdict
+from assay._text import shorten
+from assay_sandbox.jail import Run
+
+SHOWN_CHARACTERS = 600
+_OUT_OF_MEMORY = re.compile(r"MemoryError\b|std::bad_alloc|out of memory|memory allocation of \d+ bytes failed")
+# Python prints no "Traceback" for a source that it cannot compile.
+_SYNTAX_ERROR = re.compile(r"^(?:Syntax|Indentation|Tab)Error: ", re.MULTILINE)
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    what: str = ""
+    """Words to follow "The program", which give nothing of the test away."""
+    evidence: dict[str, str] = {}  # noqa: RUF012
+    """Labelled extracts, which do."""
+
+
+PASSED = Outcome("accepted")
+
+
+def extract(content: bytes | str) -> str:
+    if isinstance(content, bytes):
+        content = (content if len(content) < 8192 else content[:4096] + content[-4096:]).decode(errors="replace")
+    return shorten(content.rstrip(), SHOWN_CHARACTERS)
+
+
+def crash(run: Run) -> Outcome | None:
+    """None if the program ended well."""
+    if (failure := run.failure) is None:
+        return None
+    verdict, what = failure
+    error = extract(run.stderr)
+    if not run.exceeded and _OUT_OF_MEMORY.search(error):
+        verdict, what = "memory_limit", f"ran out of its {run.limits.memory_mb:g} MB of memory"
+    elif not run.exceeded and _SYNTAX_ERROR.search(error) and not re.search("Traceback|JSON", error):
+        return Outcome("compile_error", f"does not compile:\n{error}")
+    return Outcome(verdict, what, {"Error": error} if error else {})

@@ -1,0 +1,43 @@
+"""A task's own `check(stdin, expected, actual)`, run in a jail of its own."""
+
+from typing import Any
+
+from assay import _json
+from assay._errors import InvalidTaskError
+from assay_sandbox.jail import Call, Limits, Program, Run
+from assay_sandbox.languages import Language, python
+
+CHECKER_LIMITS = Limits(cpu_s=20, memory_mb=2048)
+
+
+def checker_report(run: Run) -> dict[str, Any] | None:
+    """None if the checker did not live to write it."""
+    try:
+        return dict(_json.loads(run.stderr.rpartition(b"\n")[2])) if run.failure is None else None
+    except (ValueError, TypeError):
+        return None
+
+
+class OutputChecker:
+    def __init__(self, source: str, language: Language) -> None:
+        self._source = source
+        self._jail = language.jail
+        self._toolchain = python.toolchain_for(source, language.settings, python.CHECKER_MODULES, trusted=True)
+        if error := self._run(None).get("error"):
+            raise InvalidTaskError(
+                f"`checker` must define check(stdin, expected, actual), but loading it gave {error}."
+            )
+
+    def objection(self, given: Any, expected: Any, actual: Any) -> str | None:
+        report = self._run([given, expected, actual])
+        if "error" not in report:
+            return None if report["passed"] else "the task's checker rejected it"
+        # Checkers often raise on garbage, and that must not spare a response its zero.
+        if expected and (error := self._run([given, expected, expected]).get("error")):
+            raise InvalidTaskError(f"`checker` fails on the expected output itself: {error}.")
+        return f"the task's checker could not read it ({report['error']})"
+
+    def _run(self, arguments: list[Any] | None) -> dict[str, Any]:
+        job = Call(python.CHECKER, "judge_output", (self._source,))
+        run = self._jail.run(Program(self._toolchain, job, stdin=_json.dumps(arguments), limits=CHECKER_LIMITS))
+        return checker_report(run) or {"error": f"a checker that {run.failure[1] if run.failure else 'exited'}"}

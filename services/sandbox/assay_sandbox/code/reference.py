@@ -1,0 +1,118 @@
+"""The forms of a code task's reference, and their reduction to one."""
+
+import re
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from assay import _json
+from assay._errors import InvalidTaskError
+from assay._settings import Settings
+from assay_sandbox.jail import Limits
+
+_ENTRY_POINT = re.compile(r"(?:[^\W\d]\w*(?:\(\))?\.)?[^\W\d]\w*")
+
+
+class Test(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Either `stdin` and `stdout`, or `args` and `expected`."""
+
+    stdin: str = ""
+    stdout: str | None = None
+    args: list[Any] | None = None
+    expected: Any | UnsetType = UNSET
+
+
+class Reference(Struct, kw_only=True, forbid_unknown_fields=True):
+    """One of `tests`, `test_code`, or `inputs` with `outputs`."""
+
+    language: str = "python"
+    tests: list[Test] | None = None
+    entry_point: str | None = None
+    test_code: str | None = None
+    setup_code: str | None = None
+    inputs: list[Any] | None = None
+    outputs: list[Any] | None = None
+    fn_name: str | None = None
+    time_limit_s: Annotated[float, Meta(gt=0)] | None = None
+    memory_limit_mb: Annotated[float, Meta(ge=1)] | None = None
+    float_tolerance: Annotated[float, Meta(ge=0, lt=1e300)] | None = None
+    checker: str | None = None
+
+
+def read(given: Reference | str) -> Reference:
+    """A reference with `tests` or `test_code`, and nothing that contradicts them."""
+    try:
+        reference = msgspec.convert(_json.loads(encoded(given)), Reference) if isinstance(given, str) else given
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InvalidTaskError(f"A reference given as text must be a JSON object of tests: {error}.") from None
+    forms = [
+        bool(reference.tests),
+        bool((reference.test_code or "").strip()),
+        bool(reference.inputs or reference.outputs),
+    ]
+    if sum(forms) != 1:
+        raise InvalidTaskError("The reference needs exactly one of `tests`, `test_code`, or `inputs` with `outputs`.")
+    reference.entry_point = reference.entry_point or reference.fn_name or None
+    if reference.entry_point and not _ENTRY_POINT.fullmatch(reference.entry_point):
+        raise InvalidTaskError("`entry_point` must be a function's name, such as `solve` or `Solution().solve`.")
+    if reference.test_code and reference.checker:
+        raise InvalidTaskError("`checker` judges outputs, so it goes with `tests`, not with `test_code`.")
+    if forms[2]:
+        reference.tests = _from_lists(
+            reference.inputs or [], reference.outputs or [], calls=bool(reference.entry_point)
+        )
+    for number, test in enumerate(reference.tests or (), 1):
+        if reference.entry_point and (test.args is None or test.expected is UNSET or test.stdout is not None):
+            raise InvalidTaskError(f"With an `entry_point`, test {number} needs `args` and `expected`.")
+        if not reference.entry_point and (test.args is not None or (test.stdout is None and not reference.checker)):
+            raise InvalidTaskError(f"With no `entry_point`, test {number} needs `stdin` and `stdout`.")
+    return reference
+
+
+def limits_within(settings: Settings, time_limit_s: float | None, memory_limit_mb: float | None) -> Limits:
+    for name, asked in (("time_limit_s", time_limit_s), ("memory_limit_mb", memory_limit_mb)):
+        if asked and asked > (ceiling := getattr(settings, f"max_{name}")):
+            raise InvalidTaskError(f"`{name}` may be at most {ceiling:g} here (the setting max_{name}).")
+    default = Limits()
+    return Limits(
+        cpu_s=time_limit_s or min(default.cpu_s, settings.max_time_limit_s),
+        memory_mb=memory_limit_mb or min(default.memory_mb, settings.max_memory_limit_mb),
+    )
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _from_lists(inputs: list[Any], outputs: list[Any], *, calls: bool) -> list[Test]:
+    """The form of APPS, TACO and LiveCodeBench."""
+    if len(inputs) != len(outputs):
+        raise InvalidTaskError(f"There are {len(inputs)} `inputs` but {len(outputs)} `outputs`.")
+    pairs = list(zip(inputs, outputs, strict=True))
+    if not calls:
+        return [Test(stdin=_as_text(given), stdout=_as_text(wanted)) for given, wanted in pairs]
+    if all(isinstance(each, str) for each in inputs):  # LiveCodeBench: JSON, with an argument on each line
+        try:
+            return [
+                Test(
+                    args=[_json.loads(encoded(line)) for line in given.split("\n") if line.strip()],
+                    expected=_json.loads(encoded(wanted)) if isinstance(wanted, str) else wanted,
+                )
+                for given, wanted in pairs
+            ]
+        except ValueError as error:
+            raise InvalidTaskError(
+                f"With `fn_name`, `inputs` and `outputs` given as text must be JSON: {error}."
+            ) from None
+    return [Test(args=given if isinstance(given, list) else [given], expected=wanted) for given, wanted in pairs]
+
+
+def may_be_wrapped(reference: Reference) -> bool:
+    """APPS and TACO put most return values, but not all, in a list of one."""
+    called = reference.entry_point and reference.inputs and not isinstance(reference.inputs[0], str)
+    return bool(called) and all(isinstance(each, list) and len(each) == 1 for each in reference.outputs or ())
+
+
+def _as_text(value: Any) -> str:
+    return "".join(f"{line}\n" for line in value) if isinstance(value, list) else str(value)

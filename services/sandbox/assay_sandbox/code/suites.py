@@ -1,0 +1,152 @@
+"""A suite for each form of reference. It runs one program, and yields an outcome per test for as long as asked."""
+
+import json
+import re
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from assay import _json
+from assay._errors import InvalidTaskError
+from assay_sandbox.code.comparison import first_difference
+from assay_sandbox.code.outcome import PASSED, Outcome, crash, extract
+from assay_sandbox.code.output_checker import OutputChecker
+from assay_sandbox.code.reference import Reference, Test, encoded, may_be_wrapped
+from assay_sandbox.inside.functions.equality import equal
+from assay_sandbox.jail import Limits, Program
+from assay_sandbox.languages import Build, Language
+
+
+@dataclass
+class Suite:
+    reference: Reference
+    language: Language
+    limits: Limits
+    prompt: str
+    keep_going: bool
+
+    def __post_init__(self) -> None:
+        self.size = len(self.reference.tests or ()) or 1
+        self.names: set[str] = set()
+        """What a response must define."""
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Raise InvalidTaskError if the tests cannot be run."""
+
+    def run(self, source: str) -> Iterator[Outcome]:
+        raise NotImplementedError
+
+
+class _EachTest(Suite):
+    """Compile once, then run the program anew for each test."""
+
+    def prepare(self) -> None:
+        self._checker = OutputChecker(self.reference.checker, self.language) if self.reference.checker else None
+
+    def build(self, source: str) -> Build:
+        raise NotImplementedError
+
+    def attempt(self, program: Program, test: Test) -> Outcome:
+        raise NotImplementedError
+
+    def run(self, source: str) -> Iterator[Outcome]:
+        program = self.language.compiled(self.build(source), self.limits)
+        if isinstance(program, str):
+            yield Outcome("compile_error", program)
+        else:
+            yield from (self.attempt(program, test) for test in self.reference.tests or ())
+
+
+class StandardStreams(_EachTest):
+    def build(self, source: str) -> Build:
+        return self.language.program(source, self.limits)
+
+    def attempt(self, program: Program, test: Test) -> Outcome:
+        run = self.language.jail.run(replace(program, stdin=encoded(test.stdin)))
+        expected = test.stdout or ""
+        if crashed := crash(run):
+            return crashed._replace(evidence={"Input": extract(test.stdin)} | crashed.evidence)
+        if self._checker:
+            difference = self._checker.objection(test.stdin, expected, run.stdout.decode(errors="replace"))
+        else:
+            difference = first_difference(run.stdout, encoded(expected), self.reference.float_tolerance)
+        if difference is None:
+            return PASSED
+        evidence = {"Input": test.stdin, "Expected": expected, "Actual": extract(run.stdout), "Difference": difference}
+        return Outcome(
+            "wrong_answer", "printed a wrong answer", {name: extract(text) for name, text in evidence.items()}
+        )
+
+
+class FunctionCalls(_EachTest):
+    def prepare(self) -> None:
+        super().prepare()
+        self._entry_point = self.reference.entry_point or ""
+        self.names = {self._entry_point.rpartition(".")[2]}
+        self._wrapped = may_be_wrapped(self.reference)
+        self._caller = self.language.caller(self._entry_point, self.reference.setup_code or "", self.prompt)
+
+    def build(self, source: str) -> Build:
+        return self._caller(source, self.limits)
+
+    def attempt(self, program: Program, test: Test) -> Outcome:
+        arguments = _json.dumps(test.args)
+        run = self.language.jail.run(replace(program, stdin=arguments, replies=True))
+        call = {"Call": f"{self._entry_point}({extract(arguments[1:-1])})"}
+        if crashed := crash(run):
+            return crashed._replace(evidence=call | crashed.evidence)
+        try:
+            ((kind, actual),) = _json.loads(run.reply).items()
+        except (ValueError, AttributeError):
+            return Outcome("runtime_error", "exited before the function returned", call)
+        if kind == "value" and self._accepts(test, actual):
+            return PASSED
+        shown = extract(run.reply[len('{"value":') : -1].strip() if kind == "value" else str(actual))
+        return Outcome(
+            "wrong_answer",
+            "returned a wrong value",
+            call | {"Expected": extract(json.dumps(test.expected)), "Actual": shown},
+        )
+
+    def _accepts(self, test: Test, actual: Any) -> bool:
+        if self._checker:
+            return self._checker.objection(test.args, test.expected, actual) is None
+        wanted: Any = test.expected
+        return any(
+            equal(actual, each, self.reference.float_tolerance) for each in [wanted, *(wanted if self._wrapped else ())]
+        )
+
+
+class SharedProcess(Suite):
+    """`test_code` in a language that must run it beside the response. Passing takes a secret printed at its end."""
+
+    def prepare(self) -> None:
+        self._tests = f"{self.reference.setup_code or ''}\n{self.reference.test_code}\n"
+        self.names = set(re.findall(r"(\w+)\s*[(.]", self._tests)) - self.language.definitions(self._tests)
+        if self.reference.float_tolerance is not None:
+            raise InvalidTaskError(
+                f"{self.language.name} `test_code` makes its own comparisons: drop `float_tolerance`."
+            )
+        self.language.check_tests(self._tests)
+
+    def run(self, source: str) -> Iterator[Outcome]:
+        if trick := self.language.tampering(source, self._tests):
+            yield Outcome("forbidden", f"redefines {trick}, which the tests rely on")
+            return
+        proof = secrets.token_hex(16)
+        program = self.language.compiled(self.language.with_tests(source, self._tests, proof, self.limits), self.limits)
+        if isinstance(program, str):
+            yield Outcome("compile_error", "does not compile with the tests", {"Error": program.partition("\n")[2]})
+            return
+        run = self.language.jail.run(program)
+        if crashed := crash(run):
+            failed = crashed.verdict == "runtime_error" and re.search(
+                "assert|--- FAIL", run.stderr.decode(errors="replace")[-8192:], re.I
+            )
+            yield crashed._replace(verdict="wrong_answer", what="failed a test") if failed else crashed
+        elif proof.encode() not in run.stdout:
+            yield Outcome("runtime_error", "exited before the tests had run to their end")
+        else:
+            yield PASSED

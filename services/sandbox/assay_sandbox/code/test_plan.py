@@ -1,0 +1,134 @@
+"""Reads Python `test_code` once per task: which names it takes from the response, and where each test is."""
+
+import ast
+import builtins
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from assay._errors import InvalidTaskError
+from assay_sandbox.languages.python import parse_task_code, prompt_helpers
+
+_ALIASES = {"np": "numpy", "numpy": "numpy"}
+_STATEFUL = frozenset({"next", "list", "tuple", "len"})
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def make_plan(test_code: str, setup_code: str, entry_point: str | None, prompt: str) -> dict[str, Any]:
+    """For `assay_sandbox.inside.functions.checker`."""
+    tests = parse_task_code(test_code, "test_code").body
+    entry_name = (entry_point or "").rpartition(".")[2]
+    # Helpers from the prompt are the task's, though the response has its own copies.
+    given = prompt_helpers(prompt, entry_name) + parse_task_code(setup_code, "setup_code").body
+    given = [each for each in given if getattr(each, "name", None) != entry_name]
+    futures = [each for each in given + tests if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
+    module = ast.Module(futures + [each for each in given + tests if each not in futures], [])
+
+    nodes = list(ast.walk(module))
+    calls = [node for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)]
+    called = {_callee(call) for call in calls}
+    free = _free_names(nodes, module)
+    modules = {name: _ALIASES.get(name, name) for name in free if name in sys.stdlib_module_names or name in _ALIASES}
+    names = {name for name in free if not hasattr(builtins, name)}
+    # With no entry point, what is under test is what the tests call innermost, even if it is called `sum` or `gcd`.
+    innermost = {_callee(call) for call in calls if not any(isinstance(each, ast.Call) for each in _below(call))}
+    subjects = set() if entry_point or names - modules.keys() - innermost else innermost & names
+    if not entry_point and not names - (modules.keys() - called):
+        names |= (subjects := innermost & free)
+
+    functions = [each for each in tests if isinstance(each, _Function)]
+    check = next((each for each in functions if each.name == "check" and len(each.args.args) == 1), None)
+    test_functions = [each for each in functions if each.name.startswith("test") and not each.args.args]
+    test_classes = [each for each in tests if isinstance(each, ast.ClassDef) and _test_methods(each)]
+    if check and not entry_point and "check" not in called:
+        raise InvalidTaskError("`test_code` defines check(candidate), so the reference needs an `entry_point`.")
+
+    count = _mark_tests(module.body, skip=given) + (_mark_tests(check.body) if check else 0)
+    count += sum(each.name not in called for each in test_functions)
+    count += sum(len(_test_methods(each)) for each in test_classes)
+    for function in [*test_functions, *([check] if check else [])]:
+        function.body.insert(0, _statement(f"__called__({function.name!r})"))
+    pure = (free - names - _STATEFUL) | {each.name for each in given + tests if isinstance(each, ast.FunctionDef)}
+    return {
+        "source": ast.unparse(ast.fix_missing_locations(_Rewriter(pure).visit(module))),
+        "entry_point": entry_point,
+        "names": sorted(names - {entry_name}),
+        "subjects": sorted(subjects if len(subjects) == 1 else ()),
+        "modules": modules,
+        "called": sorted(called),
+        "copied_classes": sorted(each.name for each in given + tests if isinstance(each, ast.ClassDef)),
+        "test_functions": [each.name for each in test_functions],
+        "test_classes": [each.name for each in test_classes],
+        "calls_check": bool(check and entry_point),
+        "size": max(1, count),
+    }
+
+
+def _callee(call: ast.Call) -> str:
+    return call.func.id if isinstance(call.func, ast.Name) else ""
+
+
+def _below(node: ast.AST) -> Iterator[ast.AST]:
+    return (each for child in ast.iter_child_nodes(node) for each in ast.walk(child))
+
+
+def _statement(source: str) -> ast.stmt:
+    return ast.parse(source).body[0]
+
+
+def _test_methods(kind: ast.ClassDef) -> list[str]:
+    named = kind.name.startswith("Test") or any("TestCase" in ast.unparse(base) for base in kind.bases)
+    return [each.name for each in kind.body if named and isinstance(each, _Function) and each.name.startswith("test")]
+
+
+def _free_names(nodes: list[ast.AST], module: ast.Module) -> set[str]:
+    """Names that are read as globals, and that the task's own code never binds there."""
+    import symtable
+
+    top = symtable.symtable(ast.unparse(module), "<test_code>", "exec")
+    bound = {each.get_name() for each in top.get_symbols() if each.is_assigned() or each.is_imported()}
+    read, pending = set(), [top]
+    while pending:
+        table = pending.pop()
+        pending += table.get_children()
+        read |= {each.get_name() for each in table.get_symbols() if each.is_global() and each.is_referenced()}
+    imported = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module == "solution"]
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "solution"]
+    asked = {alias.name for node in imported for alias in node.names} | {node.attr for node in attributes}
+    return {name for name in read - bound | asked if name.isidentifier() and not name.startswith("__")}
+
+
+def _mark_tests(body: list[ast.stmt], skip: list[ast.stmt] | None = None) -> int:
+    """Wrap each statement that asserts something in `with __counted__:`."""
+    count = 0
+    for at, statement in enumerate(body):
+        runs_now = not isinstance(statement, _Function | ast.ClassDef) and statement not in (skip or ())
+        if runs_now and any(isinstance(node, ast.Assert) for node in ast.walk(statement)):
+            body[at] = ast.With([ast.withitem(ast.Name("__counted__", ast.Load()))], [statement])
+            count += 1
+    return count
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, pure: set[str]) -> None:
+        self._pure = pure
+
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        """`assert a == b` becomes a call that can show both values."""
+        match node.test:
+            case ast.Compare(left, [ast.Eq()], [right]):
+                sides = [ast.keyword("actual", left), ast.keyword("expected", right)]
+                # In `f(xs) == sorted(xs)`, the right side goes first, or f could empty xs and return it.
+                calls = [each for each in ast.walk(right) if isinstance(each, ast.Call)]
+                if isinstance(left, ast.Call) and calls and all(_callee(call) in self._pure for call in calls):
+                    sides.reverse()
+                return ast.Expr(ast.Call(ast.Name("__equal__", ast.Load()), [], sides))
+        return node
+
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        """The checker runs test classes itself, one counted method at a time."""
+        is_runner = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) in (
+            "unittest.main",
+            "pytest.main",
+        )
+        return ast.Pass() if is_runner else node

@@ -1,0 +1,1 @@
+"""Each module here is the grader of the same name."""

@@ -1,0 +1,74 @@
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from assay._grader import Grade, Grader, Options
+from assay_sandbox import languages
+from assay_sandbox.code import reference as references
+from assay_sandbox.code.extraction import find_program
+from assay_sandbox.code.outcome import Outcome
+from assay_sandbox.code.python_tests import PythonTests
+from assay_sandbox.code.suites import FunctionCalls, SharedProcess, StandardStreams, Suite
+
+
+class CodeOptions(Options, frozen=True, kw_only=True):
+    scoring: Annotated[
+        Literal["all", "fraction"],
+        Meta(
+            description="`all` pays 1 or 0, and stops at the first failure; `fraction` pays the share of tests passed."
+        ),
+    ] = "all"
+    hide_tests: Annotated[bool, Meta(description="Keep inputs, outputs and error text out of the feedback.")] = False
+
+
+class CodeGrader(Grader[references.Reference | str, CodeOptions]):
+    """Runs a program against tests in a jail: Python, C, C++, Java, JavaScript, Go, Rust or Bash."""
+
+    version = "1"
+    example = {  # noqa: RUF012
+        "response": "```python\nprint(sum(map(int, input().split())))\n```",
+        "reference": {"language": "python", "tests": [{"stdin": "1 2\n", "stdout": "3\n"}]},
+    }
+
+    def prepare(self) -> None:
+        reference = references.read(self.reference)
+        limits = references.limits_within(self.settings, reference.time_limit_s, reference.memory_limit_mb)
+        self._language = languages.named(reference.language, self.settings)
+        form: type[Suite]
+        if reference.tests:
+            form = FunctionCalls if reference.entry_point else StandardStreams
+        else:
+            form = PythonTests if self._language.name == "python" else SharedProcess
+        self._suite = form(reference, self._language, limits, self.prompt, self.options.scoring == "fraction")
+
+    def grade(self, response: str) -> Grade:
+        source = (
+            find_program(response, self._language, self._suite.names) if self.options.extract == "auto" else response
+        )
+        if not source or source.isspace():
+            return Grade.rejected("no_answer", f"The response holds no {self._language.name} program.")
+        outcomes = []
+        for outcome in self._suite.run(source):
+            outcomes.append(outcome)
+            if outcome.verdict == "compile_error" or (outcome.verdict != "accepted" and not self._suite.keep_going):
+                break
+        verdicts = [outcome.verdict for outcome in outcomes]
+        passed, total = verdicts.count("accepted"), self._suite.size
+        details = {"passed": passed, "total": total, "tests": verdicts, "sandbox": self._language.jail.backend.name}
+        if passed == total:
+            return Grade.accepted(
+                f"The program passed {'its test' if total == 1 else f'all {total} tests'}.", **details
+            )
+        self._language.verify()  # a broken toolchain fails every program, and that is not their fault
+        number, first = next(each for each in enumerate(outcomes, 1) if each[1].verdict != "accepted")
+        feedback = self._explain(first, number, total)
+        if passed and self._suite.keep_going:
+            return Grade("partial", passed / total, False, f"{passed} of {total} tests passed. {feedback}", details)
+        return Grade.rejected(first.verdict, feedback, **details)
+
+    def _explain(self, outcome: Outcome, number: int, total: int) -> str:
+        place = f"On test {number} of {total}, the" if total > 1 and outcome.verdict != "compile_error" else "The"
+        lines = [f"{place} program {outcome.what}" + ("" if "\n" in outcome.what else ".")]
+        for label, text in () if self.options.hide_tests else outcome.evidence.items():
+            lines.append(f"{label}:\n{text}" if "\n" in text else f"{label}: {text or '(nothing)'}")
+        return "\n".join(lines)

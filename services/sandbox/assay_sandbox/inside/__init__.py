@@ -1,0 +1,10 @@
+"""Code that runs inside a jail. It imports only the standard library, since a container's image has nothing else.
+
+    worker ── socket ──> warden ── socket ──> zygote ── fork ──> program
+                           ^───── seccomp asks before a fork, a signal or a chmod ─────┘
+
+The warden lives as long as its worker. It watches one program at a time, holds it to its limits and cleans up. The
+zygote is a warm Python that is confined once and then only forks: every page that either side touches after a fork
+costs a fault, so all other work is kept out of it. Programs inherit its memory, so neither process ever reads a task:
+jobs and their streams pass through them as open files.
+"""

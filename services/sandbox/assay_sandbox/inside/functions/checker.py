@@ -1,0 +1,166 @@
+"""The task's side: its `test_code`, or its `checker`. The report on standard error's last line is ours alone."""
+
+import builtins
+import json
+import operator
+import os
+import sys
+from types import ModuleType
+from typing import Any, NoReturn
+
+from assay_sandbox.inside import interpreter
+from assay_sandbox.inside.functions import leetcode, link
+from assay_sandbox.inside.functions.equality import equal
+
+TESTS_FILE = "<test_code>"
+_SHOWN = 400
+_NEVER_THE_RESPONSES = ("isclose", "Counter", "deepcopy")  # tests compare with these
+
+
+def _report(**facts: Any) -> NoReturn:
+    os.write(2, b"\n" + json.dumps(facts).encode())
+    os._exit(0)
+
+
+def judge_output(source: str) -> None:
+    """The job for `checker`. Standard input holds its arguments, or null to see only whether it loads."""
+    arguments = json.loads(sys.stdin.read())
+    try:
+        exec(compile(source, "<checker>", "exec", dont_inherit=True), namespace := interpreter.new_module("checker"))
+        check = namespace["check"]
+        passed = arguments is None or check(*arguments)
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - the worker decides whose fault it was
+        _report(error=_summary(error))
+    if type(passed).__name__ not in ("bool", "bool_", "int", "NoneType", "Match"):  # (False, "why") would be true
+        _report(error=f"check must return a bool, not {type(passed).__name__}")
+    _report(passed=bool(passed))
+
+
+def run_tests(plan: dict[str, Any]) -> None:
+    """The job for `test_code`; `assay_sandbox.code.test_plan` makes the plan."""
+    _Checker(plan).run()
+
+
+class _Checker(link.Link):
+    def __init__(self, plan: dict[str, Any]) -> None:
+        super().__init__({"call": operator.call, "iter": iter, "next": next})
+        self._plan = plan
+        self._namespace = interpreter.new_module("__main__")
+        self._outcomes: list[bool] = []
+        self._first_failure: dict[str, Any] | None = None
+        self._called: set[str] = set()
+        self._calls = 0
+
+    def run(self) -> NoReturn:
+        plan = self._plan
+        interpreter.reseed(plan["source"].encode(errors="replace"), interpreter.SEED)
+        try:
+            self._bind_names()
+            self._calls = 0
+            try:
+                exec(compile(plan["source"], TESTS_FILE, "exec", dont_inherit=True), self._namespace)
+            except SystemExit as request:  # unittest.main()
+                if request.code:
+                    raise AssertionError("the tests exited with a failure") from None
+            self._run_uncalled()
+        except BaseException as error:  # noqa: BLE001 - pytest's failures are not Exceptions
+            self._note(error)
+            self._finish(completed=False)
+        self._finish(completed=True)
+
+    def _finish(self, *, completed: bool, **more: Any) -> NoReturn:
+        _report(completed=completed, outcomes=self._outcomes, failure=self._first_failure, calls=self._calls, **more)
+
+    def _bind_names(self) -> None:
+        plan, namespace = self._plan, self._namespace
+        entry_point = plan["entry_point"]
+        found, errors = self.ask("names", plan["names"], entry_point)
+        solution = sys.modules["solution"] = ModuleType("solution")  # `from solution import f`
+        for name in plan["names"]:
+            usual = leetcode.USUAL_NAMES.get(name)
+            if name in plan["modules"] and (name not in plan["called"] or name not in found):
+                namespace[name] = __import__(plan["modules"][name])
+            elif name in errors:
+                namespace[name] = self.error_type(*errors[name])
+            elif name in found and name not in _NEVER_THE_RESPONSES:
+                namespace[name] = found[name]
+            elif usual is not None and name not in plan["subjects"]:
+                namespace[name] = usual
+            elif hasattr(builtins, name):
+                raise NameError(f"the response defines no function {name}")
+        if entry_point:
+            namespace["__candidate__"] = namespace[entry_point.rpartition(".")[2]] = found[entry_point]
+        vars(solution).update({name: value for name, value in namespace.items() if not name.startswith("__")})
+        namespace |= {"__equal__": self._assert_equal, "__counted__": self, "__called__": self._called.add}
+
+    def _run_uncalled(self) -> None:
+        """Tests that are only defined would otherwise pass without running."""
+        for name in self._plan["test_functions"]:
+            if name not in self._called:
+                with self:
+                    self._namespace[name]()
+        for name in self._plan["test_classes"]:
+            if name not in self._called:
+                self._run_class(self._namespace[name])
+        if self._plan["calls_check"] and "check" not in self._called:
+            self._namespace["check"](self._namespace["__candidate__"])
+
+    def _run_class(self, kind: type) -> None:
+        for method in [name for name in dir(kind) if name.startswith("test") and callable(getattr(kind, name))]:
+            with self:
+                if hasattr(kind, "debug"):  # unittest
+                    sys.modules["unittest"].TestSuite([kind(method)]).debug()
+                else:
+                    getattr(instance := kind(), "setup_method", int)()
+                    getattr(instance, method)()
+
+    def __enter__(self) -> None:
+        """Around each statement that counts as one test."""
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        self._outcomes.append(error is None)
+        if error is not None:
+            self._note(error)
+        return self._plan["keep_going"]  # type: ignore[no-any-return]
+
+    def _assert_equal(self, actual: Any, expected: Any) -> None:
+        if not equal(actual, expected, self._plan["tolerance"]):
+            raise AssertionError(f"{_shown(actual)} is not {_shown(expected)}")
+
+    def _note(self, error: BaseException) -> None:
+        if self._first_failure is not None:
+            return
+        line, trace = 0, error.__traceback__
+        while trace:
+            line = trace.tb_lineno if trace.tb_frame.f_code.co_filename == TESTS_FILE else line
+            trace = trace.tb_next
+        remote = getattr(error, "remote_traceback", None)
+        missing = isinstance(error, ModuleNotFoundError) and remote is None
+        self._first_failure = {"line": line, "error": _summary(error), "traceback": remote, "missing_module": missing}
+
+    def ask(self, operation: str, /, *arguments: Any, **keywords: Any) -> Any:
+        self._calls += 1
+        return super().ask(operation, *arguments, **keywords)
+
+    def broken(self) -> NoReturn:
+        self._finish(completed=False, lost=True)
+
+    def copies(self, value: Any) -> bool:
+        has_state = hasattr(type(value), "__slots__") or hasattr(value, "__dict__")
+        return (
+            has_state and not callable(value) and not isinstance(value, ModuleType) and not hasattr(value, "__next__")
+        )
+
+    def class_named(self, name: str) -> type:
+        if name in self._plan["copied_classes"] and isinstance(kind := self._namespace.get(name), type):
+            return kind
+        return {"ListNode": leetcode.ListNode, "TreeNode": leetcode.TreeNode}.get(name) or type(name, (), {})
+
+
+def _summary(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")[: 2 * _SHOWN + 100]
+
+
+def _shown(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"

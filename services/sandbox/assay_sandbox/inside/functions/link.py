@@ -1,0 +1,150 @@
+"""Calls between checker and candidate. Either may call while it waits, since a test can pass a function."""
+
+import builtins
+import json
+import operator
+import os
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from assay_sandbox.inside.functions.values import Message
+
+CHANNEL = 3
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_decode = json.JSONDecoder().decode
+
+UNARY: dict[str, Callable[..., Any]] = {"bool": bool, "len": len, "str": str, "repr": repr, "int": int, "float": float}
+UNARY |= {"hash": hash, "iter": iter, "next": next, "reversed": reversed, "neg": operator.neg, "abs": abs}
+WITH_ANY_OPERAND = {name: getattr(operator, name) for name in ("call", "getitem", "setitem", "delitem")}
+_BINARY_NAMES = "eq ne lt le gt ge add sub mul truediv floordiv mod matmul and or xor"
+BINARY = {name: getattr(operator, f"__{name}__") for name in _BINARY_NAMES.split()}
+# Asking these of an object would hand it the expected value and let it give the verdict.
+_PREDICATES = frozenset({"startswith", "endswith", "issubset", "issuperset", "isdisjoint", "equals", "isclose"})
+
+
+class Link:
+    """One end. A subclass says which operations the other end may ask for, and what to do when it is gone."""
+
+    def __init__(self, operations: dict[str, Callable[..., Any]]) -> None:
+        self._operations = operations
+        self._reader = open(CHANNEL, "rb", closefd=False)  # noqa: SIM115
+        self._lent: list[Any] = []
+        self._lent_numbers: dict[int, int] = {}
+        self._borrowed: dict[int, Remote] = {}
+        self._error_types: dict[str, type[Exception]] = {}
+
+    def broken(self) -> NoReturn:
+        raise NotImplementedError
+
+    def copies(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def class_named(self, name: str) -> type:
+        raise NotImplementedError
+
+    def describe(self, error: Exception) -> str:
+        return ""
+
+    def lend(self, value: Any) -> list[Any]:
+        if type(value) is Remote:
+            return ["yours", value._number]
+        if id(value) not in self._lent_numbers:
+            self._lent_numbers[id(value)] = len(self._lent)
+            self._lent.append(value)
+        return ["mine", self._lent_numbers[id(value)]]
+
+    def borrow(self, tag: str, number: int) -> Any:
+        if tag == "yours":
+            return self._lent[number]
+        return self._borrowed.setdefault(number, Remote(self, number))
+
+    def error_type(self, name: str, base: str) -> type[Exception]:
+        """A built-in exception, or a stand-in for one that the other end defined."""
+        known = getattr(builtins, base, None)
+        known = known if isinstance(known, type) and issubclass(known, Exception) else Exception
+        return known if name == base else self._error_types.setdefault(name, type(name, (known,), {}))
+
+    def ask(self, operation: str, /, *arguments: Any, **keywords: Any) -> Any:
+        message = Message(self)
+        self._send(["ask", operation, message.encode((arguments, keywords))])
+        try:
+            kind, about, body = self.serve()
+            value = message.decode(body)
+            if kind == "return":
+                return value
+            error_type = self.error_type(*about[:2])
+            # Anywhere else, it would quietly end the loop that a test is in.
+            error_type = RuntimeError if issubclass(error_type, StopIteration) and operation != "next" else error_type
+            error = error_type.__new__(error_type)
+            error.args, error.remote_traceback = tuple(value), str(about[2])  # type: ignore[attr-defined]
+        except Exception:  # noqa: BLE001 - whatever a forged reply causes, a test must not be able to catch it
+            self.broken()
+        raise error
+
+    def serve(self) -> list[Any]:
+        """Answer the other end's calls until it sends something else."""
+        while (packet := self._receive())[0] == "ask":
+            message = Message(self)
+            arguments, keywords = message.decode(packet[2])
+            operation = self._operations[packet[1]]
+            try:
+                reply = ["return", None, message.encode(operation(*arguments, **keywords))]
+            except Exception as error:  # noqa: BLE001 - raised again at the other end
+                reply = ["raise", [*error_names(type(error)), self.describe(error)], message.encode(error.args)]
+            self._send(reply)
+        return packet
+
+    def _send(self, packet: list[Any]) -> None:
+        data = memoryview(_encode(packet).encode() + b"\n")
+        try:
+            while data:
+                data = data[os.write(CHANNEL, data) :]
+        except OSError:
+            self.broken()
+
+    def _receive(self) -> list[Any]:
+        try:
+            return list(_decode(self._reader.readline().decode()))
+        except (OSError, ValueError):
+            self.broken()
+
+
+def error_names(kind: type) -> tuple[str, str]:
+    return kind.__name__, next(base.__name__ for base in kind.__mro__ if base.__module__ == "builtins")
+
+
+class Remote:
+    """An object at the other end. Operators work between two of them, never with a plain value: `result == 5` and
+    `result - 5` would tell the other end the answer."""
+
+    __slots__ = ("_link", "_number")
+    _link: Link
+    _number: int
+
+    def __init__(self, link: Link, number: int) -> None:
+        object.__setattr__(self, "_link", link)
+        object.__setattr__(self, "_number", number)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _PREDICATES or (name.startswith("__") and name not in ("__name__", "__doc__")):
+            raise AttributeError(f"the response's object is not a plain value, so tests cannot use its {name}")
+        return self._link.ask("getattr", self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._link.ask("setattr", self, name, value)
+
+    def __instancecheck__(self, instance: Any) -> bool:
+        return type(instance) is Remote and bool(self._link.ask("isinstance", instance, self))
+
+
+def _forward(name: str) -> Callable[..., Any]:
+    def method(self: Remote, /, *arguments: Any, **keywords: Any) -> Any:
+        if name in BINARY and type(arguments[0]) is not Remote:
+            return NotImplemented
+        return self._link.ask(name, self, *arguments, **keywords)
+
+    return method
+
+
+for _name in (*UNARY, *WITH_ANY_OPERAND, *BINARY):
+    setattr(Remote, f"__{_name}__", _forward(_name))

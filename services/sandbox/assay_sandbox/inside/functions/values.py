@@ -1,0 +1,178 @@
+"""Python values as JSON and back, keeping types, sharing and cycles.
+
+A message is `[root, nodes]`. Mutable objects are numbered nodes, so that nothing recurses along a linked list, and a
+reply can name the objects of its request: that is how a change to an argument gets back to its owner. Decoding builds
+only the types named here, whatever the message holds.
+"""
+
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from itertools import chain
+from typing import Any, Protocol
+
+_SCALARS = frozenset({type(None), bool, int, float, str})
+_SCALAR_BASES: dict[type, Callable[[Any], Any]] = {int: int.__int__, float: float.__float__, str: str.__str__}
+_CONTAINERS: dict[str, type] = {
+    kind.__name__: kind for kind in (Counter, OrderedDict, defaultdict, dict, list, set, deque, bytearray)
+}
+_FACTORIES = {kind.__name__: kind for kind in (int, float, str, list, set, dict, bool)}
+# Immutable types, by module and name, with the arguments that rebuild a value.
+_SIMPLE: dict[str, Callable[[Any], Sequence[Any]]] = {
+    "builtins.complex": lambda value: (value.real, value.imag),
+    "builtins.range": lambda value: (value.start, value.stop, value.step),
+    "builtins.slice": lambda value: (value.start, value.stop, value.step),
+    "decimal.Decimal": lambda value: (str(value),),
+    "fractions.Fraction": lambda value: (value.numerator, value.denominator),
+    "datetime.date": lambda value: value.timetuple()[:3],
+    "datetime.time": lambda value: (value.hour, value.minute, value.second, value.microsecond),
+    "datetime.datetime": lambda value: (*value.timetuple()[:6], value.microsecond, value.tzinfo),
+    "datetime.timedelta": lambda value: (value.days, value.seconds, value.microseconds),
+    "datetime.timezone": lambda value: (value.utcoffset(None),),
+}
+_ARRAY_KINDS = "biufcU"
+
+
+class Side(Protocol):
+    """What the two ends do differently."""
+
+    def copies(self, value: Any) -> bool:
+        """Whether an instance of a class crosses by value."""
+
+    def class_named(self, name: str) -> type: ...
+
+    def lend(self, value: Any) -> list[Any]: ...
+
+    def borrow(self, tag: str, number: int) -> Any: ...
+
+
+class Message:
+    """The objects of one call and its reply."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._objects: list[Any] = []
+        self._numbers: dict[int, int] = {}
+        self._agreed: list[Any] = []
+
+    def encode(self, value: Any) -> list[Any]:
+        root = self._inline(value)
+        nodes = [self._node(each) for each in self._objects]  # the list grows as it is walked
+        changed = [None if node == old else node for node, old in zip(nodes, self._agreed, strict=False)]
+        self._agreed = nodes
+        return [root, changed + nodes[len(changed) :]]
+
+    def decode(self, message: list[Any]) -> Any:
+        root, nodes = message
+        for kind, name, _ in nodes[len(self._objects) :]:
+            self._number(self._blank(kind, name))
+        for target, node in zip(self._objects, nodes, strict=True):
+            if node is not None:
+                self._fill(target, self._values(node[2]))
+        self._agreed = nodes
+        return self._value(root)
+
+    def _number(self, value: Any) -> int:
+        if id(value) not in self._numbers:
+            self._numbers[id(value)] = len(self._objects)
+            self._objects.append(value)
+        return self._numbers[id(value)]
+
+    def _inlines(self, values: Any) -> list[Any]:
+        values = list(values)
+        return values if _SCALARS.issuperset(map(type, values)) else [self._inline(each) for each in values]
+
+    def _inline(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in _SCALARS:
+            return value
+        if issubclass(kind, tuple):
+            fields = getattr(kind, "_fields", None)
+            return ["tuple", self._inlines(tuple.__iter__(value)), fields and [kind.__name__, *fields]]
+        if issubclass(kind, tuple(_CONTAINERS.values())):
+            return ["node", self._number(value)]
+        if issubclass(kind, frozenset):
+            return ["frozenset", self._inlines(value)]
+        if issubclass(kind, bytes):
+            return ["bytes", bytes.hex(value)]
+        if (name := f"{kind.__module__}.{kind.__name__}") in _SIMPLE:
+            return ["simple", name, self._inlines(_SIMPLE[name](value))]
+        if (numpy := sys.modules.get("numpy")) and issubclass(kind, numpy.ndarray | numpy.generic):
+            is_array = issubclass(kind, numpy.ndarray)
+            if value.dtype.kind in _ARRAY_KINDS:
+                return ["node", self._number(value)] if is_array else self._inline(value.item())
+        for base, plain in _SCALAR_BASES.items():
+            if issubclass(kind, base):
+                return plain(value)
+        return ["node", self._number(value)] if self._side.copies(value) else self._side.lend(value)
+
+    def _node(self, value: Any) -> list[Any]:
+        for kind, container in _CONTAINERS.items():
+            if isinstance(value, container):
+                detail = getattr(getattr(value, "default_factory", None), "__name__", getattr(value, "maxlen", None))
+                items = chain.from_iterable(value.items()) if isinstance(value, dict) else value
+                return [kind, detail, self._inlines(items)]
+        if _is_array(value):
+            return ["array", [value.dtype.str, list(value.shape)], self._inlines(value.ravel().tolist())]
+        slots = [name for base in type(value).__mro__ for name in getattr(base, "__slots__", ()) if name[:2] != "__"]
+        state = {name: getattr(value, name) for name in slots if hasattr(value, name)} | getattr(value, "__dict__", {})
+        return ["object", type(value).__name__, self._inlines(chain.from_iterable(state.items()))]
+
+    def _blank(self, kind: str, detail: Any) -> Any:
+        if kind == "object":
+            return object.__new__(self._side.class_named(detail))
+        if kind == "array":
+            numpy = import_module("numpy")
+            if numpy.dtype(detail[0]).kind not in _ARRAY_KINDS:
+                raise ValueError("an array of objects")
+            return numpy.zeros(detail[1], detail[0])
+        if kind == "deque":
+            return deque(maxlen=detail)
+        return defaultdict(_FACTORIES.get(detail)) if kind == "defaultdict" else _CONTAINERS[kind]()
+
+    def _fill(self, target: Any, items: list[Any]) -> None:
+        pairs = zip(items[::2], items[1::2], strict=False)
+        if isinstance(target, dict):
+            target.clear()
+            for key, value in pairs:
+                target[key] = value
+        elif isinstance(target, list | deque | bytearray | set):
+            target.clear()
+            (target.update if isinstance(target, set) else target.extend)(items)
+        elif _is_array(target):
+            target.flat[:] = items
+        else:
+            for name, value in pairs:
+                if not name.startswith("__") and not callable(getattr(type(target), name, None)):  # data, not methods
+                    object.__setattr__(target, name, value)
+
+    def _values(self, items: list[Any]) -> list[Any]:
+        return list(items) if _SCALARS.issuperset(map(type, items)) else [self._value(each) for each in items]
+
+    def _value(self, item: Any) -> Any:
+        match item:
+            case None | int() | float() | str():
+                return item
+            case ["node", int(number)]:
+                return self._objects[number]
+            case ["tuple", items, None | []]:
+                return tuple(self._values(items))
+            case ["tuple", items, [name, *fields]]:
+                if any(hasattr(tuple, field) for field in fields if field not in ("count", "index")):
+                    raise ValueError("a field that would hide a method")
+                return namedtuple(name, fields, rename=True)(*self._values(items))
+            case ["frozenset", items]:
+                return frozenset(self._values(items))
+            case ["bytes", digits]:
+                return bytes.fromhex(digits)
+            case ["simple", name, arguments] if name in _SIMPLE:
+                module, _, kind = name.partition(".")
+                return getattr(import_module(module), kind)(*self._values(arguments))
+            case [str(tag), int(number)]:
+                return self._side.borrow(tag, number)
+        raise ValueError("not a value")
+
+
+def _is_array(value: Any) -> bool:
+    return "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray)

@@ -1,0 +1,52 @@
+"""What a worker, its warden and the zygote say to each other, one packet at a time."""
+
+import _socket
+import struct
+from typing import NamedTuple
+
+PACKET_BYTES = 2**16
+REPORT_EVERY_S = 0.25
+MB = 2**20
+
+# From the worker. A request brings open files: the job, then the program's descriptors 0, 1, 2 and perhaps 3.
+RUN, STOP = b"r", b"s"
+# From the warden.
+READY, PROGRESS, ENDED, FAILED = b"y", b"p", b"e", b"f"
+
+NO_LIMIT, TIME, MEMORY, OUTPUT, DISK, PROCESSES = range(6)
+
+
+class Request(NamedTuple):
+    cpu_s: float
+    memory: int
+    output: int
+    disk: int
+    processes: int
+    reserves_address_space: bool
+    keep_files: bool
+
+
+class Report(NamedTuple):
+    exit_code: int
+    """Negative for a signal."""
+    exceeded: int
+    cpu_s: float
+    busy_s: float
+    """Wall time during which the program was running or waiting for a core."""
+    memory: int
+
+
+REQUEST = struct.Struct("<dqqqq??")
+REPORT = struct.Struct("<iiddq")
+EXIT = struct.Struct("<idq")
+"""From the zygote: a wait status, CPU seconds, and peak memory in kB."""
+
+
+def send(connection: _socket.socket, packet: bytes, descriptors: list[int]) -> None:
+    attached = struct.pack(f"{len(descriptors)}i", *descriptors)
+    connection.sendmsg([packet], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, attached)] if descriptors else [])
+
+
+def receive(connection: _socket.socket) -> tuple[bytes, list[int]]:
+    packet, attached, _, _ = connection.recvmsg(256, 64)
+    return packet, memoryview(attached[0][2]).cast("i").tolist() if attached else []

@@ -1,0 +1,88 @@
+"""What a program's processes are using, as /proc tells it. Any of them may vanish between two reads."""
+
+import os
+from typing import NamedTuple
+
+_TICKS_PER_S = os.sysconf("SC_CLK_TCK")
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+_RUNNABLE = (b"R", b"D")
+
+
+class Sample(NamedTuple):
+    cpu_s: float
+    memory: int
+    tasks: int
+    runnable: bool
+
+
+def group_of(pid: int) -> int | None:
+    try:
+        return os.getpgid(pid)
+    except (OSError, OverflowError):
+        return None
+
+
+def followers(leader: int) -> list[int]:
+    """A process group, less its leader."""
+    pids = map(int, filter(str.isdigit, os.listdir("/proc")))
+    return [pid for pid in pids if group_of(pid) == leader != pid]
+
+
+def sample(pids: list[int]) -> Sample:
+    ticks = pages = tasks = 0
+    runnable = False
+    for pid in pids:
+        if not (fields := _status(f"/proc/{pid}/stat")):
+            continue
+        threads = int(fields[17])
+        ticks += sum(map(int, fields[11:15]))
+        tasks += threads
+        others = (
+            [] if threads == 1 else [_status(f"/proc/{pid}/task/{tid}/stat") for tid in _names(f"/proc/{pid}/task")]
+        )
+        # A main thread that has exited shows no memory, so its other threads are asked too.
+        pages += max(int(each[21]) for each in (fields, *others) if each)
+        runnable = runnable or any(each[0] in _RUNNABLE for each in (fields, *others) if each)
+    return Sample(ticks / _TICKS_PER_S, pages * _PAGE, tasks, runnable)
+
+
+def unshared_memory(pids: list[int]) -> int:
+    """Slower than `sample`, but counts once the pages that forked processes share."""
+    total = 0
+    for pid in pids:
+        _, found, rest = _read(f"/proc/{pid}/smaps_rollup").partition(b"\nPss:")
+        total += int(rest.split()[0]) * 1024 if found else sample([pid]).memory
+    return total
+
+
+def deleted_file_bytes(pids: list[int], streams: set[int]) -> int:
+    """Disk held by files that are open but have no name. `streams` are the inodes that we gave the program."""
+    sizes = {}
+    for pid in pids:
+        for name in _names(f"/proc/{pid}/fd"):
+            try:
+                about = os.stat(f"/proc/{pid}/fd/{name}")
+            except OSError:
+                continue
+            if not about.st_nlink and about.st_ino not in streams:
+                sizes[about.st_ino] = about.st_blocks * 512
+    return sum(sizes.values())
+
+
+def _status(path: str) -> list[bytes]:
+    return _read(path).rpartition(b")")[2].split()
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(4096)
+    except OSError:
+        return b""
+
+
+def _names(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []

@@ -1,0 +1,113 @@
+"""The long-lived process in a jail. It ends when its worker's socket closes."""
+
+import _socket
+import marshal
+import os
+import resource
+import signal
+import stat
+import struct
+from typing import Any
+
+from assay_sandbox.inside import interpreter, landlock, messages, scratch, seccomp, watch
+from assay_sandbox.inside.syscalls import NUMBERS, prctl, syscall
+from assay_sandbox.inside.zygote import Zygote
+
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 4, 36, 38
+_CAPABILITIES_V3 = 0x20080522
+
+
+def main(address: str) -> None:
+    """`address` is an inherited descriptor's number or, in a container, a socket's path."""
+    if address.isdigit():
+        worker = _socket.socket(fileno=int(address))
+    else:
+        worker = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
+        worker.connect(address)
+    os.set_inheritable(worker.fileno(), False)
+    setup = marshal.loads(worker.recv(messages.PACKET_BYTES))
+    try:
+        _serve(worker, setup)
+    except ConnectionError:
+        pass
+    except (OSError, ImportError) as error:
+        worker.send(messages.FAILED + str(error).encode(errors="replace"))
+    finally:
+        if not setup["isolated"]:  # else the folder vanishes with its namespace
+            scratch.empty(setup["writable"][0])
+            os.rmdir(setup["writable"][0])
+
+
+def _serve(worker: _socket.socket, setup: dict[str, Any]) -> None:
+    writable = setup["writable"]
+    os.chdir(writable[0])
+    os.umask(0o022)
+    for number in (0, 1):
+        os.dup2(os.open(os.devnull, os.O_RDWR), number)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # ignoring it is inherited, and would lose exit statuses
+    interpreter.warm_up(setup["packages"], setup["modules"])
+    confinement = _lock_down(setup)
+    zygote = Zygote(*confinement)
+    worker.send(messages.READY)
+    while True:
+        packet, descriptors = messages.receive(worker)
+        if not packet:
+            return
+        if packet.startswith(messages.RUN):  # a STOP may arrive just after its run has ended
+            worker.send(_run(zygote, packet, descriptors, writable, worker))
+            zygote = zygote if zygote.alive else Zygote(*confinement)
+
+
+def _run(zygote: Zygote, packet: bytes, descriptors: list[int], writable: list[str], worker: _socket.socket) -> bytes:
+    request = messages.Request(*messages.REQUEST.unpack(packet[1:]))
+    keep_files = False
+    try:
+        messages.send(zygote.socket, packet, descriptors)
+        if stat.S_ISSOCK(os.fstat(descriptors[-1]).st_mode):
+            os.close(descriptors.pop())  # or a linked program would not see its partner end
+        report = watch.Watch(zygote, request, descriptors[1:], writable).until_end(worker)
+        keep_files = request.keep_files and not report.exceeded
+        return messages.ENDED + messages.REPORT.pack(*report)
+    except watch.SetupError as error:
+        return messages.FAILED + str(error).encode()
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)
+        for folder in () if keep_files else writable:
+            scratch.empty(folder)
+
+
+def _lock_down(setup: dict[str, Any]) -> tuple[landlock.Ruleset | None, seccomp.Filter | None]:
+    """Give up, once and for all children, what neither they nor the warden need; return the zygote's part."""
+    try:
+        with open("/proc/self/oom_score_adj", "w") as score:
+            score.write("1000")  # if the machine runs out of memory, the trainer must not be the one to die
+    except OSError:
+        pass
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    if not setup["confined"]:
+        return None, None
+    # Root keeps its uid, since its Python often lies where no other user can reach, but loses all that root means.
+    syscall(NUMBERS["capset"], struct.pack("Ii", _CAPABILITIES_V3, 0), bytes(24))
+    prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    prctl(_PR_SET_DUMPABLE, 0)
+    mediated = _can_mediate()
+    if not mediated and not setup["isolated"]:
+        raise OSError("seccomp notifications are not available, and without namespaces nothing else confines signals")
+    ruleset = None
+    if landlock.version() or not setup["isolated"]:
+        ruleset = landlock.Ruleset(setup["readable"], setup["hidden"], setup["writable"])
+    seccomp.warden_filter().install()
+    return ruleset, seccomp.program_filter(mediated=mediated)
+
+
+def _can_mediate() -> bool:
+    """Not under gVisor, nor where a container's runtime already listens."""
+    if not (pid := os.fork()):
+        try:
+            seccomp.program_filter(mediated=True).install()
+        except OSError:
+            os._exit(1)
+        os._exit(0)
+    return os.waitpid(pid, 0)[1] == 0

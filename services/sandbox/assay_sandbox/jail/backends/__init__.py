@@ -1,0 +1,104 @@
+"""The walls around a warden. A back end only starts one, and says where things lie inside."""
+
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from assay_sandbox import inside
+from assay_sandbox.jail.toolchain import Toolchain
+
+WARDEN_CODE = str(Path(inside.__file__).resolve().parent)
+# Where a jail with its own file system mounts things.
+WORKING_FOLDER, MOUNTED_CODE, MOUNTED_PACKAGES = "/sandbox", "/assay/assay_sandbox/inside", "/assay/packages"
+SCRATCH_MB = 512
+"""The size of such a jail's writable file systems: a hard stop behind the warden's own count."""
+_EXIT_GRACE_S = 2.0
+
+
+@dataclass
+class Started:
+    connection: socket.socket
+    setup: dict[str, Any]
+    """The warden's first message."""
+    stop: Callable[[], str]
+    """Ends the jail, and returns what it wrote to standard error."""
+
+
+class Backend(Protocol):
+    name: str
+    uses_host_tools: bool
+
+    def start(self, toolchain: Toolchain) -> Started: ...
+
+
+def warden_command(python: str, code: str, address: str) -> list[str]:
+    """A stack can grow only into the room left for it at exec, so the limit is lifted before Python starts."""
+    root = str(Path(code).parents[1])
+    start = f"import sys; sys.path.insert(0, {root!r}); from assay_sandbox.inside.warden import main; main({address!r})"
+    return ["/bin/sh", "-c", 'ulimit -S -s "$(ulimit -H -s)"; exec "$@"', "-", python, "-SsP", "-Xutf8", "-c", start]
+
+
+def program_environment(folder: str, bin_folders: list[str]) -> dict[str, str]:
+    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    return one_thread | {
+        "PATH": ":".join(dict.fromkeys([*bin_folders, "/usr/bin", "/bin"])),
+        "HOME": folder,
+        "TMPDIR": folder,
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        "PYTHONHASHSEED": "0",
+        "MALLOC_ARENA_MAX": "2",  # each arena reserves 64 MB
+    }
+
+
+def bin_folders(toolchain: Toolchain, python: str) -> list[str]:
+    return [*(path for path in toolchain.paths if path.endswith("/bin")), os.path.dirname(python)]
+
+
+def importable(packages: Mapping[str, str]) -> dict[str, str]:
+    """From top-level files and folders to the modules that they are."""
+    modules = {top: path for top, path in packages.items() if top.isidentifier() or top.endswith((".py", ".so"))}
+    return {top.partition(".")[0]: path for top, path in modules.items()}
+
+
+def spawn(command: Callable[[str], list[str]], environment: dict[str, str], setup: dict[str, Any]) -> Started:
+    """Start a warden on this machine. `command` is given the address of its socket."""
+    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    with theirs:
+        process = subprocess.Popen(
+            command(str(theirs.fileno())),
+            pass_fds=[theirs.fileno()],
+            env=environment,
+            cwd=tempfile.gettempdir(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # it must outlive a killed worker long enough to clean up
+        )
+
+    def stop() -> str:
+        deadline = time.monotonic() + _EXIT_GRACE_S
+        while (
+            not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) and time.monotonic() < deadline
+        ):
+            time.sleep(0.002)
+        _end_session(process.pid)  # while the warden is unreaped, its number can be nobody else's
+        return process.communicate()[1].decode(errors="replace")
+
+    return Started(ours, setup, stop)
+
+
+def _end_session(leader: int) -> None:
+    """A warden that was killed leaves its program running."""
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with suppress(OSError):
+            if os.getsid(pid) == leader:
+                os.killpg(os.getpgid(pid), signal.SIGKILL)

@@ -1,0 +1,128 @@
+"""A worker's handle on one warden."""
+
+import marshal
+import os
+import select
+import socket
+import time
+
+from assay._errors import OutageError
+from assay._grader import keep_alive
+from assay._text import shorten
+from assay_sandbox.inside import messages
+from assay_sandbox.inside.messages import MB, Report, Request
+from assay_sandbox.jail.backends import Backend
+from assay_sandbox.jail.program import Call, Program, Run
+from assay_sandbox.jail.toolchain import Toolchain
+
+SILENCE_LIMIT_S = 60.0
+"""A working warden reports several times a second."""
+
+
+class WardenLostError(OutageError):
+    """The jail failed. The same program may well run in a new one."""
+
+
+class Warden:
+    def __init__(self, backend: Backend, toolchain: Toolchain) -> None:
+        started = backend.start(toolchain)
+        self.connection, self._stop = started.connection, started.stop
+        self.folder: str = started.setup["writable"][0]
+        self.alive = True
+        self.send(marshal.dumps(started.setup | {"modules": list(toolchain.modules)}))
+        deadline = time.monotonic() + SILENCE_LIMIT_S
+        while not readable([self]):
+            if time.monotonic() > deadline:
+                raise self.lost(f"did not start within {SILENCE_LIMIT_S:g} s")
+        self.receive()
+
+    def send(self, packet: bytes, descriptors: list[int] | None = None) -> None:
+        try:
+            messages.send(self.connection, packet, descriptors or [])
+        except OSError:
+            raise self.lost("ended") from None
+
+    def receive(self) -> tuple[bytes, bytes]:
+        try:
+            packet = self.connection.recv(messages.PACKET_BYTES)
+        except ConnectionError:
+            packet = b""
+        if not packet:
+            raise self.lost("ended")
+        if packet.startswith(messages.FAILED):
+            raise self.lost(f"failed: {packet[1:].decode(errors='replace')}")
+        return packet[:1], packet[1:]
+
+    def lost(self, what: str) -> WardenLostError:
+        last_words = self.close().strip().rpartition("\n")[2]
+        return WardenLostError(f"The jail {what}{': ' if last_words else '.'}{shorten(last_words, 300)}")
+
+    def close(self) -> str:
+        if not self.alive:
+            return ""
+        self.alive = False
+        self.connection.close()
+        return self._stop()
+
+
+def readable(wardens: list[Warden]) -> list[Warden]:
+    """Wait a moment for any of them to speak."""
+    keep_alive()
+    events = select.poll()
+    for warden in wardens:
+        events.register(warden.connection, select.POLLIN)
+    ready = dict(events.poll(messages.REPORT_EVERY_S * 1000))
+    return [warden for warden in wardens if warden.connection.fileno() in ready]
+
+
+class Running:
+    """A program under way. Its streams are files in memory, so nothing blocks on them and nothing is copied twice."""
+
+    def __init__(self, warden: Warden, program: Program) -> None:
+        self.warden = warden
+        self.program = program
+        self.report = Report(0, messages.NO_LIMIT, 0.0, 0.0, 0)
+        self.ended = False
+        self._files: list[int] = []
+        self._began = self.heard = time.monotonic()
+
+    def start(self, channel: socket.socket | None) -> None:
+        program, limits = self.program, self.program.limits
+        command = {"call": tuple(program.command)} if isinstance(program.command, Call) else {"argv": program.command}
+        job = marshal.dumps(command | {"files": dict(program.files), "environment": dict(program.environment)})
+        for content in (job, program.stdin, b"", b"", b"")[: 4 + program.replies]:
+            self._files.append(descriptor := os.memfd_create("assay"))
+            if content:
+                os.pwrite(descriptor, content, 0)
+        request = Request(
+            cpu_s=limits.cpu_s,
+            memory=int((limits.memory_mb + program.toolchain.own_memory_mb) * MB),
+            output=limits.output_mb * MB,
+            disk=limits.disk_mb * MB + sum(map(len, program.files.values())),
+            processes=limits.processes,
+            reserves_address_space=program.toolchain.reserves_address_space,
+            keep_files=bool(program.collect),
+        )
+        descriptors = self._files + ([channel.fileno()] if channel else [])
+        self.warden.send(messages.RUN + messages.REQUEST.pack(*request), descriptors)
+
+    def hear(self) -> None:
+        kind, body = self.warden.receive()
+        self.report, self.ended = Report(*messages.REPORT.unpack(body)), kind == messages.ENDED
+        self.heard = time.monotonic()
+
+    def result(self) -> Run:
+        limits, report = self.program.limits, self.report
+        outputs = (os.pread(file, min(os.fstat(file).st_size, limits.output_mb * MB), 0) for file in self._files[2:])
+        stdout, stderr, reply, *_ = *outputs, b""
+        stderr = stderr.replace(self.warden.folder.encode() + b"/", b"")  # feedback is the same in every jail
+        wall_s = self.heard - self._began
+        return Run(
+            limits, report.exit_code, report.exceeded, report.cpu_s, wall_s, report.memory / MB, stdout, stderr, reply
+        )
+
+    def close(self) -> None:
+        for file in self._files:
+            os.close(file)
+        if not self.ended:
+            self.warden.close()

@@ -1,0 +1,23 @@
+"""One small declaration per language. To add one, write its module and list it here."""
+
+from assay._errors import InvalidTaskError
+from assay._settings import Settings
+from assay._text import shorten, suggestion
+from assay_sandbox.jail import open_jail
+from assay_sandbox.languages import bash, c, go, java, javascript, python, rust
+from assay_sandbox.languages.language import Build, Language
+
+__all__ = ["LANGUAGES", "Build", "Language", "named"]
+
+LANGUAGES = (python.Python, c.C, c.Cpp, java.Java, javascript.JavaScript, go.Go, rust.Rust, bash.Bash)
+_in_use: dict[tuple[type[Language], int], Language] = {}
+
+
+def named(name: str, settings: Settings) -> Language:
+    kind = next((each for each in LANGUAGES if name.strip().lower() in each.tags), None)
+    if kind is None:
+        known = suggestion(name, (each.name for each in LANGUAGES))
+        raise InvalidTaskError(f"There is no language {shorten(name)!r}.{known}")
+    if (key := (kind, id(settings))) not in _in_use:
+        _in_use[key] = kind(open_jail(settings), settings)
+    return _in_use[key]

@@ -1,0 +1,32 @@
+import re
+
+from assay_sandbox.jail import Limits
+from assay_sandbox.languages.language import Build, Language
+
+# Each of the response's functions runs in a shell of its own, and none may take the name of a command.
+_PRELUDE = """rm -- "$0"
+in_own_shell() { bash -c 'source ./main.sh < /dev/null > /dev/null; "$@"' solution "$@"; }
+for name in NAMES; do
+  type -t "$name" > /dev/null || eval "$name() { in_own_shell $name \\"\\$@\\"; }"
+done
+trap 'status=$?; if [ $status = 0 ]; then echo PROOF; else echo "Assertion failed: $BASH_COMMAND" >&2; fi' EXIT
+set -e
+"""
+
+
+class Bash(Language):
+    name = "bash"
+    tags = ("bash", "sh", "shell")
+    source_file = "main.sh"
+    command = "bash"
+    install = "apt-get install bash"
+    hello = "echo ok"
+    program_signs = (re.compile(r"^#!|\bread\b", re.MULTILINE),)
+    definition = re.compile(r"^[ \t]*(?:function +(\w+)|(\w+) *\(\))", re.MULTILINE | re.ASCII)
+
+    def program(self, source: str, limits: Limits) -> Build:
+        return Build({self.source_file: source}, ["bash", self.source_file])
+
+    def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
+        prelude = _PRELUDE.replace("PROOF", proof).replace("NAMES", " ".join(sorted(self.definitions(source))))
+        return Build({self.source_file: source, "tests.sh": prelude + tests}, ["bash", "tests.sh"])

@@ -1,0 +1,135 @@
+"""C and C++."""
+
+import re
+import secrets
+from typing import ClassVar
+
+from assay._errors import InvalidTaskError
+from assay_sandbox.jail import Limits
+from assay_sandbox.languages.language import Build, Language, without_text
+
+# Linked around the tests' main. It makes its own system calls, since a response can define `write` or `abort`.
+_HARNESS = """
+static long call(long x86, long arm, long a, long b, long c) {
+#ifdef __x86_64__
+    __asm__ volatile("syscall" : "+a"(x86) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
+    return x86;
+#else
+    register long n __asm__("x8") = arm, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(n), "r"(x1), "r"(x2) : "memory");
+    return x0;
+#endif
+}
+#ifdef __cplusplus
+extern "C" {
+#endif
+int __real_main(int, char **);
+void SECRET_failed(const char *text, long size) { call(1, 64, 2, (long)text, size); call(231, 94, 1, 0, 0); }
+void SECRET_exit(int status) { if (!status) call(1, 64, 1, (long)"PROOF", 32); call(231, 94, status != 0, 0, 0); }
+int __wrap_main(int count, char **arguments) { SECRET_exit(__real_main(count, arguments)); return 1; }
+#ifdef __cplusplus
+}
+#endif
+"""
+_DECLARATIONS = """
+#ifdef __cplusplus
+extern "C" {
+#endif
+void SECRET_failed(const char *, long);
+void SECRET_exit(int);
+#ifdef __cplusplus
+}
+#endif
+#define SECRET_say(text) SECRET_failed(text, sizeof(text) - 1)
+#define SECRET_assert(...) ((__VA_ARGS__) ? (void)0 : SECRET_say("Assertion failed: " #__VA_ARGS__))
+"""
+_NEVER_MACROS = {
+    "defined",
+    "and",
+    "or",
+    "not",
+    "xor",
+    "bitand",
+    "bitor",
+    "compl",
+    "and_eq",
+    "or_eq",
+    "xor_eq",
+    "not_eq",
+}
+_HEADERS = ("assert", "limits", "math", "stdbool", "stdint", "stdio", "stdlib", "string")
+_COMPARERS = ("abs", "fabs", "fabsf", "strcmp", "strncmp", "memcmp", "abort")
+
+
+class C(Language):
+    name = "c"
+    tags: ClassVar[tuple[str, ...]] = ("c",)
+    source_file = "main.c"
+    command = "gcc"
+    install = "apt-get install gcc"
+    hello = '#include <stdio.h>\nint main() { puts("ok"); }'
+    flags: ClassVar[tuple[str, ...]] = ("-std=gnu17", "-O2")
+    usual_headers = "".join(f"#include <{name}.h>\n" for name in _HEADERS)
+
+    def program(self, source: str, limits: Limits) -> Build:
+        return self._build({self.source_file: source}, [self.source_file])
+
+    def _build(self, files: dict[str, str], inputs: list[str]) -> Build:
+        headers = [f"-I{self.cache}"] if self.cache else []
+        return Build(
+            files,
+            ["./main"],
+            [self.command, *self.flags, *headers, "-w", "-pipe", "-o", "main", *inputs, "-lm", "-pthread"],
+        )
+
+    def check_tests(self, tests: str) -> None:
+        if not re.search(r"\bmain\s*\(", tests):
+            raise InvalidTaskError(f"{self.name} `test_code` must define main.")
+
+    def tampering(self, source: str, tests: str) -> str | None:
+        redefined = self.definitions(without_text(source))
+        return next((name for name in _COMPARERS if name in redefined and _is_helper(name, tests)), None)
+
+    def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
+        """The response is a file of its own, so that it cannot leave a comment or an #if open around the tests."""
+        secret, suffix = f"assay_{secrets.token_hex(8)}", self.source_file.removeprefix("main")
+        tests = re.sub(r"(?<![\w.>])(?:std::)?(assert|exit)(?=\s*\()", rf"{secret}_\1", tests)
+        # Whatever macros the response defines, the tests' words mean what they meant before it.
+        words = sorted({*re.findall(r"\b[A-Za-z_]\w*", without_text(tests)), "main", "void", "sizeof"} - _NEVER_MACROS)
+        before = "".join(
+            f'#ifdef {word}\n#define {secret}_had_{word}\n#pragma push_macro("{word}")\n#endif\n' for word in words
+        )
+        after = "".join(
+            f'#undef {word}\n#ifdef {secret}_had_{word}\n#pragma pop_macro("{word}")\n#endif\n' for word in words
+        )
+        main = (
+            f"{self.usual_headers}{_DECLARATIONS.replace('SECRET', secret)}{before}"
+            f'#define main unused_main\n#include "response{suffix}"\n{after}#line 1 "tests{suffix}"\n{tests}'
+        )
+        harness = f"{secrets.token_hex(8)}.c"
+        files = {
+            self.source_file: main,
+            f"response{suffix}": source,
+            harness: _HARNESS.replace("SECRET", secret).replace("PROOF", proof),
+        }
+        return self._build(files, [self.source_file, harness, "-Wl,--wrap=main"])
+
+
+def _is_helper(name: str, tests: str) -> bool:
+    """Whether the tests call it on something other than literals, which they would if it were under test."""
+    return bool(re.search(rf"\b{name}\s*\(\s*(?:[A-Za-z_(]|\))", tests))
+
+
+class Cpp(C):
+    name = "cpp"
+    tags = ("cpp", "c++", "cc", "cxx")
+    source_file = "main.cpp"
+    command = "g++"
+    install = "apt-get install g++"
+    flags = ("-std=gnu++2a", "-O2")
+    usual_headers = "#include <bits/stdc++.h>\n#include <cassert>\nusing namespace std;\n"
+    # Parsing the standard library is most of a compilation, so it is precompiled.
+    warm_up = (
+        "mkdir -p bits; echo '#include <bits/stdc++.h>' > all.h; "
+        f"g++ {' '.join(flags)} -pthread -x c++-header all.h -o bits/stdc++.h.gch"
+    )

@@ -1,0 +1,96 @@
+import re
+import secrets
+from glob import glob
+
+from assay._errors import InvalidTaskError
+from assay_sandbox.jail import Limits
+from assay_sandbox.jail.toolchain import find_program
+from assay_sandbox.languages.language import Build, Language, without_text
+
+_JVM = (
+    "-XX:+UseSerialGC",
+    "-XX:-UsePerfData",
+    "-XX:ActiveProcessorCount=1",
+    "-Djava.io.tmpdir=.",
+    "-Dfile.encoding=UTF-8",
+)
+_LARGEST_STACK_MB = 512
+_CLASS = r"\b(?:class|interface|enum|record)\s+(\w+)"
+_PUBLIC_CLASS = re.compile(r"^public\s+(?=(?:final\s+|abstract\s+)?(?:class|interface|enum|record)\s)", re.MULTILINE)
+_PACKAGE = re.compile(r"^package\s+[\w.]+\s*;", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*import\s[^;\n]+;", re.MULTILINE)
+_USUAL_IMPORTS = "import java.util.*; import java.util.stream.*; import java.math.*; "
+_LIBRARY = (
+    "AssertionError Error Exception RuntimeException System Math Arrays Objects Collections List ArrayList Map Set "
+    "String Integer Double Boolean Optional"
+)
+
+
+class Java(Language):
+    name = "java"
+    tags = ("java",)
+    source_file = "Main.java"
+    command = "javac"
+    install = "apt-get install default-jdk-headless"
+    hello = 'class Main { public static void main(String[] a) { System.out.println("ok"); } }'
+    own_memory_mb = 128
+    reserves_address_space = True
+
+    def host_paths(self) -> tuple[str, ...]:
+        home = find_program(self.command, self.install).parent.parent
+        return (*super().host_paths(), str(home / "conf"), *glob("/etc/java*"))
+
+    def program(self, source: str, limits: Limits) -> Build:
+        return self._build({self.source_file: _any_file_name(source)}, _main_class(source) or "Main", limits)
+
+    def _build(self, files: dict[str, str], main: str, limits: Limits) -> Build:
+        memory = [f"-Xmx{max(8, int(limits.memory_mb))}m", f"-Xss{int(min(limits.memory_mb, _LARGEST_STACK_MB))}m"]
+        javac = [
+            "javac",
+            *(f"-J{flag}" for flag in (*_JVM, "-XX:TieredStopAtLevel=1", "-Xmx1g")),
+            "-proc:none",
+            "-nowarn",
+        ]
+        return Build(files, ["java", *_JVM, *memory, "-ea", "-cp", ".", main], [*javac, *files], ("*.class",))
+
+    def check_tests(self, tests: str) -> None:
+        if _main_class(tests) is None:
+            raise InvalidTaskError("java `test_code` must define a class with a main method.")
+
+    def tampering(self, source: str, tests: str) -> str | None:
+        """A class of the response's would take the place of the library's."""
+        used = set(re.findall(r"\w+", tests)).intersection(_LIBRARY.split()) | {"java"}
+        if "\\u00" in (code := without_text(source)):
+            return "names through Unicode escapes"
+        return min(used.intersection(re.findall(_CLASS, code)), default=None)
+
+    def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
+        main, runner = _main_class(tests), f"Run{secrets.token_hex(8)}"
+        source = re.sub(rf"\b{main}\b", f"Unused{main}", source) if main in re.findall(_CLASS, source) else source
+        # Each has what the other imports, as it would in one file, but only from the library.
+        imports = _USUAL_IMPORTS + " ".join(
+            each for each in _IMPORT.findall(source + "\n" + tests) if re.match(r"\s*import (static )?java\.", each)
+        )
+        run = f'{main}.main(a); java.lang.System.out.println("{proof}"); java.lang.Runtime.getRuntime().halt(0);'
+        files = {
+            "Solution.java": imports + _any_file_name(source),
+            "Tests.java": imports + re.sub(r"\bSystem\.exit\(0\)", "if (true) return", _any_file_name(tests)),
+            f"{runner}.java": f"class {runner} {{ public static void main(String[] a) throws Throwable {{ {run} }} }}",
+        }
+        return self._build(files, runner, limits)
+
+
+def _any_file_name(source: str) -> str:
+    return _PUBLIC_CLASS.sub("", _PACKAGE.sub("", source))
+
+
+def _main_class(source: str) -> str | None:
+    """The top-level class that holds the main method."""
+    depth, current = 0, None
+    for token in re.finditer(rf"[{{}}]|{_CLASS}|\bvoid\s+main\s*\(", without_text(source)):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if token[1] and depth == 0:
+            current = token[1]
+        elif token[0].startswith("void") and depth == 1:
+            return current
+    return None

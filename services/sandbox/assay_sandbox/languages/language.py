@@ -1,0 +1,151 @@
+"""What a language declares, and what all of them share."""
+
+import re
+import subprocess
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from assay._errors import InvalidTaskError, OutageError
+from assay._settings import Settings
+from assay._text import shorten
+from assay_sandbox.jail import Call, Jail, Limits, Program, Run, Toolchain
+from assay_sandbox.jail.toolchain import find_program, installation
+from assay_sandbox.languages.cache import warmed
+
+COMPILE_LIMITS = Limits(cpu_s=30, memory_mb=2048, disk_mb=256, processes=128)
+_SHOWN_CHARACTERS = 1200
+
+
+@dataclass
+class Build:
+    files: dict[str, str]
+    run: Call | list[str]
+    compile: list[str] | None = None
+    artifacts: tuple[str, ...] = ("main",)
+    """What the compiler leaves for the run; the sources stay behind."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    toolchain: Toolchain | None = None
+    """If not the language's usual one."""
+
+
+class Language:
+    name: ClassVar[str]
+    tags: ClassVar[tuple[str, ...]]
+    """Its names in a reference and on a fence."""
+    source_file: ClassVar[str]
+    command: ClassVar[str]
+    install: ClassVar[str]
+    hello: ClassVar[str]
+    """A program that prints ok."""
+    program_signs: ClassVar[tuple[re.Pattern[str], ...]] = (re.compile(r"\bmain\s*\("),)
+    """What marks a block as a whole program, the surest first."""
+    definition: ClassVar[re.Pattern[str]] = re.compile(
+        r"\b(?:class|struct) (\w+)|\b(\w+) ?\([^(){};]*\)\s*(?:const\s*)?\{"
+    )
+    warm_up: ClassVar[str | None] = None
+    """A shell script whose output speeds up every later compilation."""
+    own_memory_mb: ClassVar[int] = 16
+    reserves_address_space: ClassVar[bool] = False
+
+    def __init__(self, jail: Jail, settings: Settings) -> None:
+        self.jail = jail
+        self.settings = settings
+        self._verified = False
+
+    def program(self, source: str, limits: Limits) -> Build:
+        raise NotImplementedError
+
+    def tool_program(self, source: str, limits: Limits) -> Build:
+        """For a run that earns no reward, and so need not be repeatable."""
+        return self.program(source, limits)
+
+    def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
+        """A program that runs the tests and prints `proof` only if they reach their end."""
+        raise NotImplementedError
+
+    def check_tests(self, tests: str) -> None:
+        """Raise InvalidTaskError for tests that no response could pass, or that any would."""
+
+    def tampering(self, source: str, tests: str) -> str | None:
+        """A name that the response redefines to disarm the tests."""
+        return None
+
+    def caller(self, entry_point: str, setup: str, prompt: str) -> Callable[[str, Limits], Build]:
+        """Builds programs that read JSON arguments, call a function, and write {"value": ...} to descriptor 3."""
+        raise InvalidTaskError(f"Tests with `args` work for Python and JavaScript. For {self.name}, use `test_code`.")
+
+    def host_paths(self) -> tuple[str, ...]:
+        return installation(find_program(self.command, self.install))
+
+    @cached_property
+    def cache(self) -> str | None:
+        """The folder in which `warm_up` has run."""
+        if self.warm_up is None or not self.jail.backend.uses_host_tools:
+            return None
+        return warmed(find_program(self.command, self.install), self.warm_up)
+
+    @cached_property
+    def toolchain(self) -> Toolchain:
+        paths = (*self.host_paths(), *filter(None, [self.cache])) if self.jail.backend.uses_host_tools else ()
+        return Toolchain(paths, own_memory_mb=self.own_memory_mb, reserves_address_space=self.reserves_address_space)
+
+    def definitions(self, source: str) -> set[str]:
+        found = {name for match in self.definition.finditer(source) for name in match.groups() if name}
+        return found - {"if", "for", "while", "switch", "catch"}
+
+    def only_defines(self, source: str) -> bool:
+        return not self.program_signs[0].search(source)
+
+    def compile(
+        self, build: Build, limits: Limits, compile_limits: Limits = COMPILE_LIMITS, data: Mapping[str, bytes] = {}
+    ) -> tuple[Program, Run | None]:
+        """The program, with `data` files beside it, and the compiler's run if there was one."""
+        files = {**data, **{name: text.encode(errors="replace") for name, text in build.files.items()}}
+        toolchain = build.toolchain or self.toolchain
+        program = Program(toolchain, build.run, files, limits=limits, environment=build.environment)
+        if build.compile is None:
+            return program, None
+        run = self.jail.run(replace(program, command=build.compile, limits=compile_limits, collect=build.artifacts))
+        return replace(program, files={**data, **run.files}), run
+
+    def compiled(self, build: Build, limits: Limits) -> Program | str:
+        """The program, or words to follow "The program" that say why there is none."""
+        program, run = self.compile(build, limits)
+        if run is None or (run.failure is None and run.files):
+            return program
+        if run.exceeded and run.failure:
+            return f"does not compile:\nThe compiler {run.failure[1]}."
+        message = (run.stderr or run.stdout)[: 4 * _SHOWN_CHARACTERS].decode(errors="replace").strip()
+        return f"does not compile:\n{message[:_SHOWN_CHARACTERS] or 'The compiler produced no program.'}"
+
+    def verify(self) -> None:
+        """Raise OutageError unless the toolchain can run a trivial program."""
+        if self._verified:
+            return
+        program = self.compiled(self.program(self.hello, Limits()), Limits())
+        if isinstance(program, str):
+            problem = program
+        elif (run := self.jail.run(program)).stdout.strip() != b"ok":
+            problem = f"{run.failure[1] if run.failure else 'printed nothing'}: {run.stderr.decode(errors='replace')}"
+        else:
+            self._verified = True
+            return
+        raise OutageError(f"The {self.name} toolchain is broken here: a trivial program {shorten(problem, 400)}")
+
+
+def ask_tool(*command: str) -> Path:
+    """Where a toolchain says that it lives. What is on PATH is often only a version manager's shim."""
+    try:
+        return Path(subprocess.run(command, capture_output=True, text=True, check=True, timeout=8).stdout.strip())
+    except (OSError, subprocess.SubprocessError) as error:
+        raise OutageError(f"The toolchain is broken here: {error}") from None
+
+
+def without_text(source: str) -> str:
+    """A C-like source less its comments and strings, for looking at names."""
+    return re.sub(
+        r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|\'(?:[^\'\\\n]|\\.)\'', " ", source, flags=re.DOTALL
+    )

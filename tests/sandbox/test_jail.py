@@ -1,0 +1,145 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import assay
+import assay_sandbox
+from assay._errors import OutageError
+from assay._settings import Settings
+from assay_sandbox.jail import Jail, Program, Toolchain, selection
+from assay_sandbox.jail import jail as jail_module
+from helpers import descendants, is_running, wait_until
+from sandbox import jail_behaviour
+from sandbox.jail_behaviour import CHECKS, output
+from sandbox.podman import IMAGE, podman_socket
+
+BACKENDS = ["bubblewrap", "landlock", pytest.param("docker", marks=pytest.mark.heavy)]
+NOBODY = 65534
+
+
+@pytest.fixture(scope="module", params=BACKENDS)
+def jail(request):
+    (backend,) = selection.candidates(Settings(sandbox=request.param, sandbox_image=IMAGE))
+    if request.param == "docker":
+        request.getfixturevalue("engine")
+    with closing(Jail(backend)) as opened:
+        assert selection.self_test(opened) is None
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with podman_socket() as address, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOCKER_HOST", address)
+        yield address
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_behaviour(jail, name):
+    CHECKS[name](jail)
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(os.getuid() != 0, reason="test_behaviour is already running as an ordinary user")
+def test_behaviour_as_an_ordinary_user(jail):
+    """Root's own Python and checkout may be closed to others, so this uses the system's Python and a copy."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        for package in (assay, assay_sandbox, msgspec):
+            shutil.copytree(Path(package.__file__).parent, Path(folder, package.__name__))
+        variables = {"PATH": os.defpath, "HOME": folder}
+        if jail.backend.name == "docker":
+            variables |= {"DOCKER_HOST": os.environ["DOCKER_HOST"], "ASSAY_SANDBOX_IMAGE": IMAGE}
+            os.chown(os.environ["DOCKER_HOST"].removeprefix("unix://"), NOBODY, NOBODY)
+        script = shutil.copy(jail_behaviour.__file__, folder)
+        os.chmod(folder, 0o755)
+        command = ["/usr/bin/python3", script, jail.backend.name]
+        as_nobody = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": folder, "env": variables}
+        done = subprocess.run(command, capture_output=True, text=True, timeout=600, **as_nobody)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count(f"{NOBODY} ") == len(CHECKS)
+
+
+@pytest.mark.heavy
+def test_the_code_grader_in_containers(engine):
+    tests = {"entry_point": "add", "test_code": "assert add(2, 3) == 5"}
+    responses = ["import numpy\ndef add(a, b): return numpy.add(a, b)", "def add(a, b): return 0"]
+    tasks = [{"grader": "code", "responses": responses, "reference": tests}]
+    tasks.append(
+        {"grader": "code", "response": "int main() {}", "reference": {"language": "c", "tests": [{"stdout": ""}]}}
+    )
+    with assay.Client(workers=1, config={"sandbox": "docker", "sandbox_image": IMAGE}) as client:
+        right, wrong, no_compiler = client.score(tasks)
+    assert (right.reward, wrong.reward, right.details["sandbox"]) == (1, 0, "docker")
+    assert (no_compiler.status, "gcc" in no_compiler.feedback) == ("error", True)
+
+
+@pytest.mark.parametrize("name", ["bubblewrap", "landlock"])
+def test_a_jail_killed_in_mid_run_is_replaced_and_leaves_nothing(name):
+    (backend,) = selection.candidates(Settings(sandbox=name))
+    others, killed = descendants(os.getpid()), []
+
+    def kill_the_warden():
+        ours = wait_until(lambda: [pid for pid in descendants(os.getpid()) - others if is_sleep(pid)])
+        killed.extend(ours)
+        os.kill(min(descendants(os.getpid()) - others), signal.SIGKILL)
+
+    def is_sleep(pid):
+        return is_running(pid) and Path(f"/proc/{pid}/comm").read_text() == "sleep\n"
+
+    with closing(Jail(backend)) as jail:
+        (killer := threading.Thread(target=kill_the_warden)).start()
+        done = jail.run(Program(Toolchain(), ["sleep", "1.5"]))
+        killer.join()
+        assert killed
+        assert done.failure is None
+        assert not any(map(is_running, killed))
+
+
+def test_a_starved_program_is_an_outage_and_not_a_verdict(monkeypatch):
+    jail = selection.open_jail(Settings())
+    monkeypatch.setattr(jail_module, "STARVED_FACTOR", 0)
+    monkeypatch.setattr(jail_module, "STARVED_GRACE_S", 0)
+    with pytest.raises(OutageError, match="too busy"):
+        output(jail, "while time.process_time() < 3: pass")
+    monkeypatch.undo()
+    assert output(jail, "print(1)") == "1"
+
+
+def test_the_strongest_back_end_that_works_is_chosen(monkeypatch, tmp_path):
+    def sandbox_used(**config):
+        with assay.Client(workers=1, config=config) as client:
+            (result,) = client.score([{"grader": "code", "response": "pass", "reference": {"tests": [{"stdout": ""}]}}])
+        return result.details.get("sandbox") or (result.status, result.feedback)
+
+    assert sandbox_used() == "bubblewrap"
+    assert sandbox_used(sandbox="none") == "none"
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert sandbox_used() == "landlock"
+    status, feedback = sandbox_used(sandbox="bubblewrap")
+    assert status == "error"
+    assert "apt-get install bubblewrap" in feedback
+
+
+def test_the_self_test_notices_missing_walls():
+    (backend,) = selection.candidates(Settings(sandbox="none"))
+    backend.name = "pretender"
+    with closing(Jail(backend)) as jail:
+        assert "read a host file" in selection.self_test(jail)
+
+
+def test_the_warden_needs_only_the_standard_library():
+    root = str(Path(assay_sandbox.__file__).parents[1])
+    modules = "warden", "functions.checker", "functions.candidate"
+    script = f"import sys; sys.path.insert(0, {root!r}); " + "; ".join(
+        f"import assay_sandbox.inside.{each}" for each in modules
+    )
+    assert subprocess.run([sys.executable, "-SI", "-c", script], check=False).returncode == 0
