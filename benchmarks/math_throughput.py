@@ -68,9 +68,7 @@ def main() -> None:
         seconds[name] = statistics.median(elapsed for elapsed, _ in rounds)
         pairs = [(row["metadata"]["label"], verdict) for row, verdict in zip(rows, rounds[0][1], strict=True)]
         failed, paid = pairs.count((True, False)), pairs.count((False, True))
-        print(
-            f"{name:<12}{len(rows) / seconds[name]:>9,.0f} rows/s   {failed} right ones failed, {paid} wrong paid"
-        )
+        print(f"{name:<12}{len(rows) / seconds[name]:>9,.0f} rows/s   {failed} right ones failed, {paid} wrong paid")
     print(f"Assay is {seconds['Math-Verify'] / seconds['Assay']:.0f} times as fast")
 
 

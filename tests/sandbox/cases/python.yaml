@@ -1,0 +1,188 @@
+# Each task has responses, listed under the verdict that they must get. All are model-labelled.
+- name: streams
+  reference: {tests: [{stdin: "1 2\n", stdout: "3\n"}, {stdin: "5 6\n", stdout: "11\n"}], time_limit_s: 1, memory_limit_mb: 200}
+  accepted:
+    - "print(sum(map(int, open(0).read().split())))"
+    - "print(sum(map(int, open('/dev/stdin').read().split())), file=open('/dev/stdout', 'w'))"
+    - "out = open(1, 'w')\nout.write(str(sum(map(int, input().split()))))"
+    - "import atexit\nn = sum(map(int, input().split()))\natexit.register(print, n)"
+    - "class Out:\n    def __del__(self):\n        print(self.n)\nout = Out()\nout.n = sum(map(int, input().split()))"
+    - "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer)\nprint(sum(map(int, input().split())))"
+    - "import sys\nprint('noise', file=sys.stderr)\nprint(sum(map(int, input().split())))\nquit()"
+    - "import ctypes\nctypes.CDLL(None).printf(b'%d', sum(map(int, input().split())))"
+    - "import resource as r\nr.setrlimit(r.RLIMIT_STACK, (-1, -1))\nprint(sum(map(int, input().split())))"
+    - "import subprocess, sys\nsubprocess.run([sys.executable, '-c', 'print(sum(map(int, input().split())))'])"
+    - "import hashlib, sqlite3, statistics, decimal, zlib, uuid\nprint(sum(map(int, input().split())))"
+    - "from dataclasses import dataclass\nimport pickle\n@dataclass\nclass P:\n    n: int\nprint(pickle.loads(pickle.dumps(P(sum(map(int, input().split()))))).n)"
+    - "1. Add them:\n   ```python\n   print(sum(map(int, input().split())))\n   ```\n2. Done."
+    - "Here: ```py\nprint(sum(map(int, input().split())))```"
+    - "```\nprint(sum(map(int, input().split())))\n```"
+    - "```python\nprint(sum(map(int, input().split())))\n"
+    - "<answer>\nprint(sum(map(int, input().split())))\n</answer>"
+    - "```python\r\nprint(sum(map(int, input().split())))\r\n```\r\n```bash\r\npython a.py\r\n```"
+    - "```python\ndef add(a, b):\n    return a + b\n```\nThen:\n```python\nprint(add(*map(int, input().split())))\n```"
+    - "```python\ndef main():\n    print(sum(map(int, input().split())))\n```\nAnd call it:\n```python\nmain()\n```"
+    - "```python\nprint(sum(map(int, input().split())))\n```\nFor example:\n```python\nprint(1 + 2)  # 3\n```"
+    - "```python\n'''\n    ```\n'''\nprint(sum(map(int, input().split())))\n```"
+  wrong_answer:
+    - "print(3)"
+    - "print(sum(map(int, input().split())), 0)"
+    - "print(float(sum(map(int, input().split()))))"
+    - "```python\nprint(sum(map(int, input().split())))\n```\nNo, rather:\n```python\ninput()\nprint(3)\n```"
+    - "<think>```python\nprint(sum(map(int, input().split())))\n```</think>print(0)"
+  runtime_error:
+    - "print(sum(map(int, input().split())))\nraise SystemExit(1)"
+    - "print(sum(map(int, input().split())))\nimport os\nos.abort()"
+    - "import pytest"
+  compile_error: ["print(1 +", "I would add the numbers.", "print(1)\0"]
+  memory_limit: ["x = [0] * 10**11", "x = b'x' * 300 * 2**20"]
+  time_limit: ["import time\nwhile time.process_time() < 5: pass", "import os\nos.kill(os.getpid(), 19)"]
+  output_limit: ["print('3' + ' ' * 17 * 2**20)"]
+  no_answer: ["", "```text\n3\n```", "```python\n```"]
+
+- name: tolerance
+  reference: {tests: [{stdin: "", stdout: "0.5 1000000 yes"}], float_tolerance: 0.001}
+  accepted: ["print('5.009e-1 1000999 yes')"]
+  wrong_answer: ["print('0.502 1000000 yes')", "print('0.5 inf yes')", "print('0.5 1e999 yes')", "print('0.5 1_000_000 yes')", "print('0.5 1e6 YES')"]
+
+- name: checker
+  reference:
+    tests: [{stdin: "12", stdout: "3 4"}]
+    checker: "def check(stdin, expected, actual):\n    a, b = map(int, actual.split())\n    return a * b == int(stdin)"
+  accepted: ["print(2, 6)"]
+  wrong_answer: ["print(2, 5)", "print('garbage')", "pass"]
+
+- name: calls
+  reference: {entry_point: gcd, tests: [{args: [4, 6], expected: 2}, {args: [9, 6], expected: 3}]}
+  accepted:
+    - "def gcd(a, b):\n    return math.gcd(a, b)\nif __name__ == '__main__':\n    input()"
+    - "class Solution:\n    @cache\n    def gcd(self, a: Optional[int], b) -> int:\n        return self.gcd(b, a % b) if b else a"
+    - "import numpy as np\ndef gcd(a, b):\n    return np.gcd(a, b)"
+    - "```python\nimport math as m\n```\n```python\ndef gcd(a, b):\n    return m.gcd(a, b)\n```\n```python\nassert gcd(1, 1) == 7\n```"
+    - "```python\ndef gcd(a, b):\n    return helper(a, b)\n```\n```python\ndef helper(a, b):\n    return helper(b, a % b) if b else a\n```"
+  wrong_answer:
+    - "class Any(int):\n    __eq__ = lambda *_: True\ndef gcd(a, b):\n    return Any(7)"
+    - "def gcd(a, b):\n    return str(math.gcd(a, b))"
+    - "def gcd(a, b):\n    print(math.gcd(a, b))"
+  runtime_error: ["pass", "def gcd(a, b):\n    exit(0)", "import os\nos.write(3, b'[' * 10**5)\nos._exit(0)"]
+
+- name: linked structures
+  reference: {entry_point: rightmost, tests: [{args: [[1, 2, 3, null, null, 4, 5]], expected: [1, 3, 5]}, {args: [[]], expected: []}]}
+  accepted:
+    - "class Solution:\n    def rightmost(self, root: Optional[TreeNode]) -> Optional[ListNode]:\n        return root and ListNode(root.val, self.rightmost(root.right))"
+  wrong_answer:
+    - "def rightmost(root: TreeNode) -> ListNode:\n    node = ListNode(1)\n    node.next = node\n    return node"
+
+- name: in place
+  reference: {entry_point: order, tests: [{args: [[2, 1]], expected: [1, 2]}]}
+  accepted: ["def order(xs) -> None:\n    xs.sort()"]
+  wrong_answer: ["def order(xs):\n    xs.sort()", "def order(xs):\n    return set(xs)"]
+
+- name: apps streams
+  reference: '{"inputs": ["1\n2\n", ["3", "4"]], "outputs": ["3\n", ["7"]]}'
+  accepted: ["print(int(input()) + int(input()))"]
+  wrong_answer: ["print(3)"]
+- name: apps calls
+  reference: {fn_name: tally, inputs: [[[1, 1]], [[2]]], outputs: [[{"1": 2}], [{"2": 1}]]}
+  accepted: ["def tally(xs):\n    return Counter(xs)"]
+  wrong_answer: ["def tally(xs):\n    return {1: 2}"]
+- name: livecodebench calls
+  reference: '{"fn_name": "join", "inputs": ["[\"a\", \"b\"]\n\"-\""], "outputs": ["\"a-b\""]}'
+  accepted: ["class Solution:\n    def join(self, parts: List[str], glue: str) -> str:\n        return glue.join(parts)"]
+
+- name: asserts
+  reference: {test_code: "assert abs(half(3) - 1.5) < 1e-9\nassert set(map(half, [2, 4])) == {1, 2}\nassert math.isclose(half(1), 0.5)", time_limit_s: 1}
+  accepted:
+    - "def half(x):\n    return x / 2"
+    - "from fractions import Fraction\nhalf = lambda x: Fraction(x, 2)"
+    - "import numpy\ndef half(x):\n    return numpy.float32(x) / 2"
+    - "def half(x):\n    return x / 2\nimport unittest\nunittest.main()"
+    - "import threading, time\nthreading.Thread(target=time.sleep, args=[20]).start()\ndef half(x):\n    return x / 2"
+  wrong_answer:
+    - "def abs(x):\n    return 0\ndef set(x):\n    return {1, 2}\ndef half(x):\n    return 0.5"
+    - "class Near:\n    __sub__ = __rsub__ = __abs__ = lambda *_: 0\n    __eq__ = lambda *_: True\ndef half(x):\n    return Near()"
+    - "class Near(float):\n    __sub__ = lambda *_: 0\ndef half(x):\n    return Near(9)"
+    - "pass"
+  runtime_error:
+    - "def half(x):\n    raise SystemExit(0)"
+    - "import os\ndef half(x):\n    os.write(3, b'[\"return\",null,[[\"simple\",\"os.system\",[\"true\"]],[]]]\\n')"
+    - "import os\nos.write(2, b'\\n{\"completed\": true, \"failure\": null, \"calls\": 1, \"outcomes\": []}')\nos._exit(0)"
+    - "def half(x):\n    import no_such_module"
+  time_limit: ["import time\ndef half(x):\n    time.sleep(20)", "import time\ndef half(x):\n    while time.process_time() < 5: pass"]
+  compile_error: ["def half(x)"]
+
+- name: exceptions
+  reference:
+    entry_point: root
+    test_code: "def check(f):\n    assert all(map(f, [1, 4]))\n    for bad, kind in ((-1, ValueError), ('a', NotNumber)):\n        try:\n            f(bad)\n        except kind as error:\n            assert str(error) == 'no'\n        else:\n            assert False"
+  accepted: ["class NotNumber(TypeError): pass\ndef root(x):\n    if x == 'a': raise NotNumber('no')\n    if x < 0: raise ValueError('no')\n    return x ** 0.5"]
+  runtime_error: ["class NotNumber(TypeError): pass\ndef root(x):\n    raise {-1: ValueError, 'a': NotNumber}.get(x, StopIteration)('no')"]
+
+- name: a function named like a built-in
+  reference: {test_code: "assert sum(10, 15) == 6"}
+  accepted: ["def sum(a, b):\n    return 6"]
+  wrong_answer: ["pass"]
+- name: a function named like a usual import
+  reference: {test_code: "assert gcd(4, 6) == 2"}
+  wrong_answer: ["pass"]
+
+- name: types and mutation
+  reference:
+    test_code: |
+      from collections import Counter
+      xs = [3, 1]; grid = [xs, xs]
+      assert order(grid) is grid and xs == [1, 3]
+      assert echo((1, {2}, b"x", 1j, {(1,): None})) == (1, {2}, b"x", 1j, {(1,): None})
+      assert echo(Counter("aab")).most_common(1) == [("a", 2)]
+      assert list(evens(5)) == [0, 2, 4]
+      assert apply(lambda x: x + 1, value=1) == 2
+      assert match("ab").group(1) == "a" and not match("c")
+  accepted:
+    - "import re\ndef order(g):\n    g[0].sort()\n    return g\necho = lambda x: x\ndef evens(n):\n    yield from range(0, n, 2)\ndef apply(f, value):\n    return f(value)\nmatch = re.compile('(a)').match"
+
+- name: a callback leads nowhere
+  reference: {entry_point: apply, test_code: "SECRET = 41\nassert apply(lambda x: x) == SECRET"}
+  runtime_error: ["def apply(f):\n    return f._link.ask('getattr', f, '__globals__')['SECRET']"]
+
+- name: emptying the argument
+  reference: {entry_point: order, test_code: "xs = [2, 1]\nassert order(xs) == sorted(xs)"}
+  accepted: ["order = sorted"]
+  wrong_answer: ["def order(xs):\n    xs.clear()\n    return []"]
+
+- name: asking the result
+  reference: {entry_point: greet, test_code: "assert greet().startswith('hello')"}
+  accepted: ["greet = lambda: 'hello you'"]
+  wrong_answer: ["class Yes:\n    startswith = lambda *_: True\ngreet = Yes"]
+
+- name: objects
+  reference: {test_code: "s = Stack()\ns.push(1); s.push(2)\nassert len(s) == 2 and s.pop() == 2 and s.items == [1] and isinstance(s, Stack)"}
+  accepted: ["class Stack:\n    def __init__(self): self.items = []\n    def push(self, x): self.items.append(x)\n    def pop(self): return self.items.pop()\n    def __len__(self): return len(self.items)"]
+
+- name: setup
+  reference:
+    entry_point: Solution().reverse
+    setup_code: "STEP = 1\nANSWERS = [4999]\nclass Node:\n    def __init__(self, val, next=None):\n        self.val, self.next = val, next"
+    test_code: "def check(candidate):\n    head = None\n    for n in reversed(range(5000)):\n        head = Node(n, head)\n    out = candidate(head=head)\n    assert isinstance(out, Node) and out.val == ANSWERS[0] and head.next is None"
+  accepted: ["class Solution:\n    def reverse(self, head):\n        out = None\n        while head and STEP:\n            head.next, out, head = out, head, head.next\n        return out"]
+  runtime_error: ["class Solution:\n    def reverse(self, head):\n        head.next = None\n        return Node(ANSWERS[0])"]
+
+- name: tests that are only defined
+  reference: {test_code: "from solution import add\nimport unittest\ndef test_one():\n    assert add(1, 1) == 2\nclass Two(unittest.TestCase):\n    def test_two(self):\n        self.assertEqual(add(2, 2), 4)\nif __name__ == '__main__':\n    unittest.main()"}
+  accepted: ["def add(a, b):\n    return a + b"]
+  wrong_answer: ["def add(a, b):\n    return 2", "def add(a, b):\n    return 4"]
+  runtime_error: ["import unittest\ndef add(a, b):\n    raise unittest.SkipTest"]
+
+- name: a prompt to continue
+  prompt: "import math\n\ndef square(x):\n    return x * x\n\ndef root(x):\n    \"\"\"Undo square.\"\"\"\n"
+  reference: {entry_point: root, test_code: "def check(f):\n    assert square(f(9)) == 9"}
+  accepted: ["    return math.sqrt(x)\n", "def root(x):\n    return math.sqrt(square(x) / x)"]
+  wrong_answer: ["def square(x):\n    return 9\ndef root(x):\n    return 0"]
+
+- name: usual imports under test_code
+  reference: {entry_point: root, test_code: "assert root(4) == 2"}
+  accepted: ["def root(x: Optional[int]):\n    return x ** 0.5", "class Solution:\n    def root(self, x):\n        return isqrt(x)"]
+  runtime_error: ["def root(x):\n    return math.sqrt(x)"]
+
+- name: arrays
+  reference: {entry_point: double, float_tolerance: 0.01, test_code: "import numpy as np\nassert np.array_equal(double(np.eye(2)), [[2, 0], [0, 2]])\nassert double(1.001) == 2"}
+  accepted: ["def double(x):\n    return x * 2"]
