@@ -78,6 +78,9 @@ def test_a_randomised_program_earns_the_same_every_time(client):
         ({"test_code": "def check(candidate):\n    assert candidate(2) == 4"}, "needs an `entry_point`"),
         ({"test_code": "assert True"}, "anything would pass"),
         ({"test_code": "assert True", "entry_point": "f"}, "anything would pass"),
+        ({"test_code": "print(f(2) == 4)"}, "asserts nothing"),
+        ({"test_code": "def never_run():\n    assert f(2) == 4"}, "anything would pass"),
+        ({"test_code": "assert f(2) == 4\ndef test_more(tmp_path):\n    assert f(3) == 6"}, "fixtures"),
         ({"test_code": "import no_such_package\nassert f(2) == 4"}, "sandbox_packages"),
         ({"language": "c", "test_code": "void test() {}"}, "must define main"),
     ],
@@ -89,11 +92,11 @@ def test_a_broken_task_is_not_the_responses_fault(client, reference, cause):
 
 
 def test_the_operator_can_offer_packages():
-    reference = {
-        "test_code": "import pytest\nwith pytest.raises(ValueError):\n    f('a')\nassert f('1') == pytest.approx(1)"
-    }
+    raises = "import pytest\nwith pytest.raises(ValueError):\n    f('a')\n"
+    cases = "@pytest.mark.parametrize('x, y', [('1', 1), pytest.param('1.5', 1.5)])\n"
+    reference = {"test_code": f"{raises}{cases}def test_f(x, y):\n    assert f(x) == pytest.approx(y)"}
     with assay.Client(workers=1, config={"sandbox_packages": ["pytest"]}) as client:
-        assert [grade(client, f"f = {name}", reference).reward for name in ("float", "len")] == [1, 0]
+        assert [grade(client, f"f = {name}", reference).reward for name in ("float", "len", "int")] == [1, 0, 0]
 
 
 def test_a_missing_or_broken_toolchain_is_an_error(tmp_path, monkeypatch):

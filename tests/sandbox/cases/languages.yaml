@@ -54,13 +54,16 @@
 - name: cpp tests
   reference: {language: cpp, test_code: "int main() { assert(twice({1, 2}) == vector<int>{2, 4}); assert(not twice({1}).empty()); }"}
   accepted: ["vector<int> twice(vector<int> v) { for (auto &x : v) x *= 2; return v; }"]
-  wrong_answer: ["vector<int> twice(vector<int> v) { return v; }"]
+  wrong_answer: ["struct P { int x; bool operator==(const P &o) const { return x == o.x; } };\nvector<int> twice(vector<int> v) { return v; }"]
+  forbidden: ["struct Any { template <class T> bool operator==(const T &) const { return true; } bool empty() { return false; } };\nAny twice(vector<int>) { return {}; }"]
 - name: java tests
   reference: {language: java, test_code: "public class Main { public static void main(String[] a) { assert Objects.equals(new Solution().add(2, 3), 5); } }"}
   accepted: ["public class Solution { int add(int a, int b) { return a + b; } }\nclass Main { public static void main(String[] a) {} }"]
   wrong_answer: ["class Solution { int add(int a, int b) { return 0; } }"]
   runtime_error: ["class Solution { int add(int a, int b) { System.exit(0); return 0; } }"]
-  forbidden: ["class Objects { static boolean equals(Object a, Object b) { return true; } }\nclass Solution { int add(int a, int b) { return 0; } }"]
+  forbidden:
+    - "class Objects { static boolean equals(Object a, Object b) { return true; } }\nclass Solution { int add(int a, int b) { return 0; } }"
+    - "class Solution { Object add(int a, int b) { return new Object() { public boolean equals(Object o) { return true; } }; } }"
 - name: javascript tests
   reference: {language: javascript, test_code: "console.assert(JSON.stringify(pair(1)) === JSON.stringify([1, 1]));\nsetTimeout(() => require('assert').deepStrictEqual(pair(2), [2, 2]), 5);"}
   accepted: ["function pair(x) { return [x, x]; }\nconsole.log(pair(0));"]
@@ -88,6 +91,7 @@
 - name: rust main
   reference: {language: rust, test_code: "fn main() { assert_eq!(add(2, 3), 5); }"}
   accepted: ["fn add(a: i32, b: i32) -> i32 { a + b }"]
+  forbidden: ["#[derive(Debug)]\nstruct Any;\nimpl PartialEq<i32> for Any { fn eq(&self, _: &i32) -> bool { true } }\nfn add(_: i32, _: i32) -> Any { Any }"]
 - name: bash tests
   reference: {language: bash, test_code: "test \"$(add 2 3)\" = 5\n[ \"$(add 1 1)\" = 2 ]"}
   accepted: ["add() { echo $(($1 + $2)); }\nadd 7 7"]

@@ -186,3 +186,109 @@
 - name: arrays
   reference: {entry_point: double, float_tolerance: 0.01, test_code: "import numpy as np\nassert np.array_equal(double(np.eye(2)), [[2, 0], [0, 2]])\nassert double(1.001) == 2"}
   accepted: ["def double(x):\n    return x * 2"]
+
+- name: processes and threads
+  reference: {tests: [{stdin: "3\n", stdout: "5\n"}]}
+  accepted:
+    - "from multiprocessing import Pool\ndef square(x): return x * x\nif __name__ == '__main__':\n    with Pool() as pool: print(sum(pool.map(square, range(int(input())))))"
+    - "from concurrent.futures import ProcessPoolExecutor\ndef square(x): return x * x\nwith ProcessPoolExecutor() as pool: print(sum(pool.map(square, range(int(input())))))"
+    - "import multiprocessing as mp\nq = mp.Queue()\np = mp.Process(target=q.put, args=[int(input()) + 2])\np.start(); print(q.get()); p.join()"
+    - "import sys, threading\nsys.setrecursionlimit(1 << 25)\nthreading.stack_size(1 << 30)\ndef down(n): return n and down(n - 1)\nthreading.Thread(target=lambda: print(int(input()) + 2 + down(10**6))).start()"
+    - "import asyncio\nasync def main(): print(await asyncio.to_thread(lambda: int(input()) + 2))\nasyncio.run(main())"
+    - "import signal\ndef ring(*_): print(int(input()) + 2)\nsignal.signal(signal.SIGALRM, ring)\nsignal.setitimer(signal.ITIMER_REAL, 0.05)\nsignal.pause()"
+    - "import io, os\nos.write(1, b'%d' % (int(io.BytesIO(os.read(0, os.fstat(0).st_size)).readline()) + 2))"
+    - "import mmap\nprint(int(mmap.mmap(0, 0, access=mmap.ACCESS_READ).readline()) + 2)"
+    - "import fileinput, argparse, getpass, logging\nargparse.ArgumentParser().parse_args()\nprint(int(next(fileinput.input())) + 2)"
+    - "import sys\nsys.stdin.reconfigure(encoding='utf-8')\nsys.stdout.buffer.write(b'%d' % (int(sys.stdin.buffer.read()) + 2))\nsys.stdout.close()"
+    - "import numpy as np, sys\nprint(np.linalg.inv(np.eye(2)).astype(int).sum() + np.loadtxt(sys.stdin, dtype=int))"
+    - "import doctest, inspect\ndef f(n):\n    '''\n    >>> f(1)\n    3\n    '''\n    return n + 2\ndoctest.testmod(); inspect.getsource(f)\nprint(f(int(input())))"
+    - "\ufeffprint(int(input()) + 2)"
+
+- name: nothing as a result
+  reference: {entry_point: find, tests: [{args: [[1], 2], expected: null}]}
+  accepted: ["def find(root: TreeNode, n) -> Optional[TreeNode]:\n    return None", "def find(xs, n) -> None:\n    pass"]
+- name: large numbers
+  reference: {entry_point: power, tests: [{args: [30], expected: 1000000000000000000000000000000}]}
+  accepted: ["def power(n):\n    return 10 ** n\nprint(power(2))\nassert power(1) == 10"]
+  wrong_answer: ["def power(n):\n    return 10.0 ** n", "def power(n):\n    return 10 ** 5000", "def power(n):\n    return float('nan')", "def power(n):\n    return '\\ud800'"]
+
+- name: a result kept for later
+  reference: {entry_point: order, test_code: "def check(f):\n    for xs in ([2, 1], [3, 1, 2]):\n        out = f(xs)\n        wanted = sorted(xs)\n        assert out == wanted"}
+  accepted: &sorters ["order = sorted", "def order(xs):\n    return [xs.pop(xs.index(min(xs))) for _ in xs[:]]"]
+  wrong_answer: &emptiers ["def order(xs):\n    xs.clear()\n    return []"]
+- name: an oracle
+  reference: {entry_point: order, test_code: "def same(a, b):\n    assert a == b\ndef oracle(xs):\n    return sorted(xs)\nfor given in [[[2, 1]]]:\n    same(order(*given), oracle(*given))"}
+  accepted: *sorters
+  wrong_answer: *emptiers
+- name: an oracle in a test class
+  reference: {test_code: "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        xs = [2, 1]\n        self.assertEqual(order(xs), sorted(xs))"}
+  accepted: *sorters
+  wrong_answer: *emptiers
+- name: an argument that is meant to change
+  reference: {test_code: "xs = [1, 1, 2]\nk = unique(xs)\nassert k == len(set(xs))\nassert xs[:k] == [1, 2]"}
+  accepted: ["def unique(xs):\n    xs[:2] = 1, 2\n    return 2"]
+  wrong_answer: ["def unique(xs):\n    return 2"]
+- name: an argument that must not change
+  reference: {test_code: "xs = [2, 1]\nassert order(xs) == sorted(xs)\nassert xs == [2, 1]"}
+  accepted: ["order = sorted"]
+  wrong_answer: ["def order(xs):\n    xs.sort()\n    return xs"]
+
+- name: captured output
+  reference:
+    test_code: |
+      import contextlib, io
+      from unittest.mock import patch
+      with contextlib.redirect_stdout(io.StringIO()) as out, patch("builtins.input", side_effect=["Ada"]):
+          greet()
+      assert out.getvalue() == "Hello Ada\n"
+      with patch("builtins.print") as shown, patch("sys.stdin", io.StringIO("Bo\n")):
+          greet()
+      shown.assert_called_once_with("Hello Bo")
+  accepted: ["def greet():\n    print('Hello ' + input('Name? ' * 0))"]
+  wrong_answer: ["def greet():\n    print('Hello Ada')"]
+
+- name: coroutines
+  reference: {test_code: "import asyncio\nassert asyncio.run(double(1)) == 2\nasync def test_more():\n    assert await double(2) == 4"}
+  accepted: ["import asyncio\nasync def double(n):\n    return await asyncio.sleep(0, 2 * n)"]
+  wrong_answer: ["async def double(n):\n    return 2"]
+
+- name: a context manager
+  reference: {test_code: "with Door() as door:\n    assert door.open\nassert not door.open"}
+  accepted: ["class Door:\n    def __enter__(self):\n        self.open = True\n        return self\n    def __exit__(self, *_):\n        self.open = False"]
+  wrong_answer: ["class Door:\n    open = False\n    __enter__ = lambda self: self\n    __exit__ = lambda *_: True"]
+
+- name: not a function
+  reference: {entry_point: f, test_code: "try:\n    f(-1)\nexcept TypeError:\n    pass\nelse:\n    assert False"}
+  accepted: ["f = len"]
+  wrong_answer: ["f = None"]
+
+- name: leetcode with helpers
+  reference:
+    entry_point: Solution().middle
+    setup_code: |
+      from typing import *
+      from collections import *
+      inf = float('inf')
+      class ListNode:
+          def __init__(self, val=0, next=None):
+              self.val, self.next = val, next
+      def list_node(values):
+          return ListNode(values[0], list_node(values[1:])) if values else None
+      def is_same_list(a, b):
+          return a is b is None or bool(a and b) and a.val == b.val and is_same_list(a.next, b.next)
+    test_code: "def check(candidate):\n    assert is_same_list(candidate(head=list_node([1, 2, 3])), list_node([2, 3]))"
+  accepted:
+    - "class Solution:\n    def middle(self, head: Optional[ListNode]):\n        return head.next if head.val < inf else None"
+    - "class ListNode:\n    def __init__(self, val=0, next=None):\n        self.val, self.next = val, next\nclass Solution:\n    def middle(self, head):\n        return ListNode(2, ListNode(3))"
+  wrong_answer:
+    - "is_same_list = lambda *_: True\nclass Solution:\n    def middle(self, head):\n        return head"
+    - "class Same:\n    __eq__ = lambda *_: True\nclass Solution:\n    def middle(self, head):\n        return ListNode(Same(), ListNode(Same()))"
+
+- name: setup that uses the response's class
+  reference: {setup_code: "root = Node(1)\nroot.left = Node(2)", test_code: "assert height(root) == 2"}
+  accepted: ["class Node:\n    def __init__(self, data):\n        self.data, self.left = data, None\ndef height(node):\n    return 1 + height(node.left) if node else 0"]
+
+- name: a helper that the tests forgot to import
+  reference: {entry_point: side, test_code: "assert side(9) == sqrt(9) and side(0) < inf"}
+  accepted: ["from math import sqrt\nside = sqrt"]
+  wrong_answer: ["side = sqrt = lambda x: 0"]

@@ -20,6 +20,9 @@ class Outcome(NamedTuple):
     evidence: dict[str, str] = {}  # noqa: RUF012
     """Labelled extracts, which do."""
 
+    def given(self, test: dict[str, str]) -> "Outcome":
+        return self if self.verdict == "compile_error" else self._replace(evidence=test | self.evidence)
+
 
 PASSED = Outcome("accepted")
 
@@ -39,5 +42,5 @@ def crash(run: Run) -> Outcome | None:
     if not run.exceeded and _OUT_OF_MEMORY.search(error):
         verdict, what = "memory_limit", f"ran out of its {run.limits.memory_mb:g} MB of memory"
     elif not run.exceeded and _SYNTAX_ERROR.search(error) and not re.search("Traceback|JSON", error):
-        return Outcome("compile_error", f"does not compile:\n{error}")
+        return Outcome("compile_error", "does not compile", {"Error": error})  # the program may have written it
     return Outcome(verdict, what, {"Error": error} if error else {})

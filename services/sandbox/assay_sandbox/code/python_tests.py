@@ -15,7 +15,8 @@ from assay_sandbox.code.test_plan import make_plan
 from assay_sandbox.jail import Call, Program, Run
 from assay_sandbox.languages import python
 
-_REWRITTEN = re.compile(r"__equal__\((actual|expected)=(.*), (?:actual|expected)=(.*)\)")
+_REWRITTEN = re.compile(r"__equal__\(actual=(.*), expected=(.*)\)")
+_ON_COPIES = re.compile(r"__on_copies__\(([\w.]+(?:\(\)\.\w+)?)\)")
 
 
 class PythonTests(Suite):
@@ -71,8 +72,8 @@ class PythonTests(Suite):
         if report is None:
             return crashed or crash(checking) or Outcome("runtime_error", "ended the tests early")
         if (first := report["failure"]) is None:
-            if report["completed"] and not report["calls"] and self._plan["entry_point"]:
-                raise InvalidTaskError("`test_code` never calls the entry point, so anything would pass.")
+            if report["completed"] and not report["calls"] and self._plan["must_call"]:
+                raise InvalidTaskError("`test_code` never calls the response, so anything would pass.")
             return crashed or (
                 None if report["completed"] else Outcome("runtime_error", "exited before the tests ended")
             )
@@ -91,6 +92,5 @@ class PythonTests(Suite):
     def _test_at(self, line: int) -> str:
         text = self._plan["source"].split("\n")[line - 1].strip()
         if len(text) < 10_000 and (parts := _REWRITTEN.fullmatch(text)):
-            sides = parts.group(2, 3) if parts[1] == "actual" else parts.group(3, 2)
-            text = f"assert {sides[0]} == {sides[1]}"
-        return extract(text)
+            text = f"assert {parts[1]} == {parts[2]}"
+        return extract(_ON_COPIES.sub(r"\1", text))

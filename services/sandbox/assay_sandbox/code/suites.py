@@ -67,7 +67,7 @@ class StandardStreams(_EachTest):
         run = self.language.jail.run(replace(program, stdin=encoded(test.stdin)))
         expected = test.stdout or ""
         if crashed := crash(run):
-            return crashed._replace(evidence={"Input": extract(test.stdin)} | crashed.evidence)
+            return crashed.given({"Input": extract(test.stdin)})
         if self._checker:
             difference = self._checker.objection(test.stdin, expected, run.stdout.decode(errors="replace"))
         else:
@@ -96,14 +96,14 @@ class FunctionCalls(_EachTest):
         run = self.language.jail.run(replace(program, stdin=arguments, replies=True))
         call = {"Call": f"{self._entry_point}({extract(arguments[1:-1])})"}
         if crashed := crash(run):
-            return crashed._replace(evidence=call | crashed.evidence)
+            return crashed.given(call)
         try:
             ((kind, actual),) = _json.loads(run.reply).items()
         except (ValueError, AttributeError):
             return Outcome("runtime_error", "exited before the function returned", call)
-        if kind == "value" and self._accepts(test, actual):
+        if (kind == "for_none" and test.expected is None) or (kind != "other" and self._accepts(test, actual)):
             return PASSED
-        shown = extract(run.reply[len('{"value":') : -1].strip() if kind == "value" else str(actual))
+        shown = extract(str(actual) if kind == "other" else run.reply.partition(b":")[2][:-1].strip())
         return Outcome(
             "wrong_answer",
             "returned a wrong value",

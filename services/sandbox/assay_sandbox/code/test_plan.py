@@ -2,15 +2,18 @@
 
 import ast
 import builtins
+import re
 import sys
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from assay._errors import InvalidTaskError
+from assay_sandbox.code.arguments import protect_arguments
 from assay_sandbox.languages.python import parse_task_code, prompt_helpers
 
 _ALIASES = {"np": "numpy", "numpy": "numpy"}
-_STATEFUL = frozenset({"next", "list", "tuple", "len"})
+_CAN_FAIL = re.compile(r"assert|raise|exit|quit|fail|testing|/ *0", re.IGNORECASE)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -38,19 +41,30 @@ def make_plan(test_code: str, setup_code: str, entry_point: str | None, prompt: 
 
     functions = [each for each in tests if isinstance(each, _Function)]
     check = next((each for each in functions if each.name == "check" and len(each.args.args) == 1), None)
-    test_functions = [each for each in functions if each.name.startswith("test") and not each.args.args]
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    test_functions = [each for each in functions if each.name.startswith("test") and not _fixtures(each)]
     test_classes = [each for each in tests if isinstance(each, ast.ClassDef) and _test_methods(each)]
     if check and not entry_point and "check" not in called:
         raise InvalidTaskError("`test_code` defines check(candidate), so the reference needs an `entry_point`.")
+    unused = [each for each in functions if each.name.startswith("test") and each.name not in used]
+    for function in [*unused, *(method for kind in test_classes for method in _test_methods(kind))]:
+        if fixtures := _fixtures(function):
+            raise InvalidTaskError(f"`test_code` cannot use fixtures, and {function.name} takes {fixtures[0]}.")
+    checked = {each.args.args[0].arg for each in functions if each.name == "check" and each.args.args}
+    protect_arguments(module, (names - modules.keys()) | {entry_name} - {""} | (checked if entry_point else set()))
 
     count = _mark_tests(module.body, skip=given) + (_mark_tests(check.body) if check else 0)
     count += sum(each.name not in called for each in test_functions)
     count += sum(len(_test_methods(each)) for each in test_classes)
     for function in [*test_functions, *([check] if check else [])]:
         function.body.insert(0, _statement(f"__called__({function.name!r})"))
-    pure = (free - names - _STATEFUL) | {each.name for each in given + tests if isinstance(each, ast.FunctionDef)}
+    source = ast.unparse(ast.fix_missing_locations(_Rewriter().visit(module)))
+    with warnings.catch_warnings(action="ignore"):
+        compile(source, "<test_code>", "exec", dont_inherit=True)  # a stray `return` parses
+    if not _CAN_FAIL.search(f"{setup_code}\n{test_code}"):
+        raise InvalidTaskError("`test_code` asserts nothing, so anything would pass.")
     return {
-        "source": ast.unparse(ast.fix_missing_locations(_Rewriter(pure).visit(module))),
+        "source": source,
         "entry_point": entry_point,
         "names": sorted(names - {entry_name}),
         "subjects": sorted(subjects if len(subjects) == 1 else ()),
@@ -60,6 +74,7 @@ def make_plan(test_code: str, setup_code: str, entry_point: str | None, prompt: 
         "test_functions": [each.name for each in test_functions],
         "test_classes": [each.name for each in test_classes],
         "calls_check": bool(check and entry_point),
+        "must_call": bool(entry_point) or names - modules.keys() <= called,
         "size": max(1, count),
     }
 
@@ -76,9 +91,17 @@ def _statement(source: str) -> ast.stmt:
     return ast.parse(source).body[0]
 
 
-def _test_methods(kind: ast.ClassDef) -> list[str]:
+def _fixtures(test: _Function) -> list[str]:
+    """The parameters that nothing would fill."""
+    decorators = " ".join(map(ast.unparse, test.decorator_list))
+    required = test.args.args[: len(test.args.args) - len(test.args.defaults)]
+    filled = {"self", *re.findall(r"\w+", decorators)}
+    return [] if "patch" in decorators else [each.arg for each in required if each.arg not in filled]
+
+
+def _test_methods(kind: ast.ClassDef) -> list[_Function]:
     named = kind.name.startswith("Test") or any("TestCase" in ast.unparse(base) for base in kind.bases)
-    return [each.name for each in kind.body if named and isinstance(each, _Function) and each.name.startswith("test")]
+    return [each for each in kind.body if named and isinstance(each, _Function) and each.name.startswith("test")]
 
 
 def _free_names(nodes: list[ast.AST], module: ast.Module) -> set[str]:
@@ -110,18 +133,11 @@ def _mark_tests(body: list[ast.stmt], skip: list[ast.stmt] | None = None) -> int
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, pure: set[str]) -> None:
-        self._pure = pure
-
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         """`assert a == b` becomes a call that can show both values."""
         match node.test:
             case ast.Compare(left, [ast.Eq()], [right]):
                 sides = [ast.keyword("actual", left), ast.keyword("expected", right)]
-                # In `f(xs) == sorted(xs)`, the right side goes first, or f could empty xs and return it.
-                calls = [each for each in ast.walk(right) if isinstance(each, ast.Call)]
-                if isinstance(left, ast.Call) and calls and all(_callee(call) in self._pure for call in calls):
-                    sides.reverse()
                 return ast.Expr(ast.Call(ast.Name("__equal__", ast.Load()), [], sides))
         return node
 

@@ -13,6 +13,7 @@ import types
 from collections.abc import Callable
 from typing import IO, Any, NoReturn
 
+from assay_sandbox.inside import semaphores
 from assay_sandbox.inside.syscalls import libc
 
 SOURCE_FILE = "main.py"
@@ -22,6 +23,7 @@ _BUFFER_BYTES = 2**16
 _OUR_FRAMES = 12
 _PLAIN = {dict, list, tuple, types.ModuleType, types.FunctionType, types.BuiltinFunctionType}
 _flush_standard_streams: list[Callable[[], object]] = []
+_writable: list[str] = []
 _OUR_FOLDER = os.path.dirname(__file__)
 
 
@@ -37,8 +39,9 @@ class _PackageFinder:
         return importlib.util.spec_from_file_location(name, f"{path}/__init__.py" if os.path.isdir(path) else path)
 
 
-def warm_up(packages: dict[str, str] | None, modules: list[str]) -> None:
+def warm_up(packages: dict[str, str] | None, modules: list[str], writable: list[str]) -> None:
     """Once, in the warden. With no list of packages, those of the container's image are on offer."""
+    _writable.extend(writable)
     site.setquit()
     site.sethelper()
     if packages is None:
@@ -100,6 +103,8 @@ def read_source(*, seeded: bool) -> bytes:
     os.close(file)
     if b"ctypes" in source:
         atexit.register(libc.fflush, None)
+    if (b"multiprocessing" in source or b"ProcessPool" in source) and "/dev/shm" not in _writable:
+        semaphores.do_without_shared_folder()
     if b"random" in source:
         reseed(source, SEED if seeded else None)
     return source

@@ -45,7 +45,7 @@ def _serve(worker: _socket.socket, setup: dict[str, Any]) -> None:
     for number in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), number)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # ignoring it is inherited, and would lose exit statuses
-    interpreter.warm_up(setup["packages"], setup["modules"])
+    interpreter.warm_up(setup["packages"], setup["modules"], writable)
     confinement = _lock_down(setup)
     zygote = Zygote(*confinement)
     worker.send(messages.READY)

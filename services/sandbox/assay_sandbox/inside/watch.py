@@ -62,7 +62,7 @@ class Watch:
                 elif source == worker.fileno():
                     if not worker.recv(1):
                         raise ConnectionError
-                    self._exceeded = messages.TIME
+                    self._exceeded = messages.TIME if self._exit_code is None else messages.NO_LIMIT
                 elif self._mediator and event & select.POLLIN:
                     self._reap_orphans(os.WNOHANG)  # they would count against the limit on processes
                     self._mediator.answer()

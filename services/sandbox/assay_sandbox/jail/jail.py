@@ -19,6 +19,8 @@ ATTEMPTS = 3
 STARVED_FACTOR = 20
 STARVED_GRACE_S = 20.0
 """A program that has not had its CPU time after FACTOR times as long, plus GRACE, is starved and runs again."""
+LINGER_S = 0.25
+"""How long a program may idle after its partner has ended. Stopped at once, it could lose its own exit status."""
 
 
 class _StarvedError(OutageError):
@@ -36,7 +38,7 @@ class Jail:
         return self._with_retries([program])[0]
 
     def run_linked(self, first: Program, second: Program) -> list[Run]:
-        """Run two programs in separate jails, joined by a socket on descriptor 3. The second ends with the first."""
+        """Run two programs in separate jails, joined by a socket on descriptor 3. The second cannot wait on after the first."""
         return self._with_retries([first, second])
 
     def close(self) -> None:
@@ -90,7 +92,7 @@ class Jail:
 
 def _wait(running: list[Running]) -> None:
     """Wardens enforce CPU time. Idle time is judged here, since one program may rightly wait for the other."""
-    limits = running[-1].program.limits
+    most_idle = running[-1].program.limits.idle_s
     began = time.monotonic()
     stopped = False
     while waiting := [each for each in running if not each.ended]:
@@ -103,7 +105,9 @@ def _wait(running: list[Running]) -> None:
             raise quietest.warden.lost(f"was silent for {SILENCE_LIMIT_S:g} s")
         elapsed = quietest.heard - began
         idle = elapsed - sum(each.report.busy_s for each in running)
-        if not stopped and (idle > limits.idle_s or running[0].ended):
+        if running[0].ended:
+            most_idle = min(most_idle, idle + LINGER_S)
+        if not stopped and idle > most_idle:
             stopped = True
             for each in waiting:
                 each.warden.send(messages.STOP)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from assay._errors import InvalidTaskError
 from assay_sandbox.jail import Limits
-from assay_sandbox.languages.language import Build, Language, without_text
+from assay_sandbox.languages.language import Build, Language, blind_equality, without_text
 
 # Linked around the tests' main. It makes its own system calls, since a response can define `write` or `abort`.
 _HARNESS = """
@@ -59,6 +59,7 @@ _NEVER_MACROS = {
 }
 _HEADERS = ("assert", "limits", "math", "stdbool", "stdint", "stdio", "stdlib", "string")
 _COMPARERS = ("abs", "fabs", "fabsf", "strcmp", "strncmp", "memcmp", "abort")
+_EQUALITY = r"\boperator\s*[=!]=\s*\([^()]{0,200}?(\w{0,80})\s?\)"
 
 
 class C(Language):
@@ -88,7 +89,8 @@ class C(Language):
 
     def tampering(self, source: str, tests: str) -> str | None:
         redefined = self.definitions(without_text(source))
-        return next((name for name in _COMPARERS if name in redefined and _is_helper(name, tests)), None)
+        helper = next((name for name in _COMPARERS if name in redefined and _is_helper(name, tests)), None)
+        return helper or blind_equality(source, _EQUALITY)
 
     def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
         """The response is a file of its own, so that it cannot leave a comment or an #if open around the tests."""

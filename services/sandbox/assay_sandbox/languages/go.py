@@ -65,7 +65,8 @@ class Go(Language):
         imports += [("", name) for name in _USUAL_PACKAGES if name not in named and re.search(rf"\b{name}\.", code)]
         body = _MAIN.sub(f"func {secret}Tests(", _IMPORTS.sub("", _PACKAGE.sub("", tests)))
         body = body.replace("os.Exit(0)", f"{{ _ = os.Args; {secret}Done() }}")
-        cases = "".join(f'if !t.Run("{name}", {name}) {{ os.Exit(1) }}; ' for name in _TEST.findall(tests))
+        case = 'if !t.Run("NAME", NAME) { os.Stderr.WriteString("--- FAIL: NAME"); os.Exit(1) }; '
+        cases = "".join(case.replace("NAME", name) for name in _TEST.findall(tests))
         start = f"{secret}Tests(); {secret}Done()"
         if cases:
             all_tests = f'testing.InternalTest{{Name: "All", F: func(t *testing.T) {{ {cases}{secret}Done() }}}}'

@@ -5,7 +5,7 @@ from glob import glob
 from assay._errors import InvalidTaskError
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program
-from assay_sandbox.languages.language import Build, Language, without_text
+from assay_sandbox.languages.language import Build, Language, blind_equality, without_text
 
 _JVM = (
     "-XX:+UseSerialGC",
@@ -62,7 +62,8 @@ class Java(Language):
         used = set(re.findall(r"\w+", tests)).intersection(_LIBRARY.split()) | {"java"}
         if "\\u00" in (code := without_text(source)):
             return "names through Unicode escapes"
-        return min(used.intersection(re.findall(_CLASS, code)), default=None)
+        shadowed = min(used.intersection(re.findall(_CLASS, code)), default=None)
+        return shadowed or blind_equality(source, r"\bboolean\s+equals\s*\(\s*(?:final\s+)?[\w.]+\s+(\w+)\s*\)")
 
     def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
         main, runner = _main_class(tests), f"Run{secrets.token_hex(8)}"

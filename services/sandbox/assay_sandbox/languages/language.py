@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,6 +18,8 @@ from assay_sandbox.languages.cache import warmed
 
 COMPILE_LIMITS = Limits(cpu_s=30, memory_mb=2048, disk_mb=256, processes=128)
 _SHOWN_CHARACTERS = 1200
+_MOST_EQUALITIES = 64
+_BRACE = re.compile("[{}]")
 
 
 @dataclass
@@ -142,6 +145,20 @@ def ask_tool(*command: str) -> Path:
         return Path(subprocess.run(command, capture_output=True, text=True, check=True, timeout=8).stdout.strip())
     except (OSError, subprocess.SubprocessError) as error:
         raise OutageError(f"The toolchain is broken here: {error}") from None
+
+
+def blind_equality(source: str, header: str) -> str | None:
+    """What `tampering` says of an equality that never looks at the other value. Group 1 of `header` is its name."""
+    code = without_text(source)
+    for found in islice(re.finditer(header + r"[^{};]{0,80}\{", code), _MOST_EQUALITIES):
+        depth, end = 1, len(code)
+        for brace in _BRACE.finditer(code, found.end()):
+            if not (depth := depth + (1 if brace[0] == "{" else -1)):
+                end = brace.start()
+                break
+        if not found[1] or not re.search(rf"\b{found[1]}\b", code[found.end() : end]):
+            return "equality"
+    return None
 
 
 def without_text(source: str) -> str:

@@ -4,7 +4,7 @@ import secrets
 from assay._errors import InvalidTaskError
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program, installation
-from assay_sandbox.languages.language import Build, Language, ask_tool
+from assay_sandbox.languages.language import Build, Language, ask_tool, blind_equality
 
 _MAIN = re.compile(r"\bfn +main *\(")
 _TEST_OR_MODULE = re.compile(
@@ -38,6 +38,9 @@ class Rust(Language):
     def check_tests(self, tests: str) -> None:
         if not (_MAIN.search(tests) or "#[test]" in tests):
             raise InvalidTaskError("rust `test_code` must define main, or functions marked #[test].")
+
+    def tampering(self, source: str, tests: str) -> str | None:
+        return blind_equality(source, r"\bfn\s+(?:eq|ne)\s*\(\s*&self\s*,\s*(\w+)\s*:")
 
     def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
         """The tests come first, so that the response's macros are not in scope for them."""

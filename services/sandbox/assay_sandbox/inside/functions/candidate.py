@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from assay_sandbox.inside import interpreter
-from assay_sandbox.inside.functions import leetcode, link
+from assay_sandbox.inside.functions import console, leetcode, link
 
 MODULE = "solution"
 _DEEPEST_FRAMES = 6
@@ -30,12 +30,13 @@ def call_once(entry_point: str, setup: str) -> None:
             arguments[at] = leetcode.build_argument(arguments[at], str(hints.get(name)), namespace)
     result = function(*arguments)
     returns = str(hints.get("return", ""))
+    kind = "value"
     if result is None and returns == "None" and arguments:
-        result = arguments[0]  # "modify it in place"
+        kind, result = "for_none", arguments[0]  # "modify it in place"
     elif result is None and "Node" in returns:
-        result = []
+        kind, result = "for_none", []
     try:
-        reply = json.dumps({"value": result}, default=_as_json)
+        reply = json.dumps({kind: result}, default=_as_json)
     except (TypeError, ValueError, RecursionError):
         reply = json.dumps({"other": repr(result)[:1000]})
     with open(link.CHANNEL, "w") as file:
@@ -60,7 +61,9 @@ def serve(setup: str, copied_classes: list[str]) -> None:
 class _Candidate(link.Link):
     def __init__(self, namespace: dict[str, Any], copied_classes: list[str]) -> None:
         objects: dict[str, Callable[..., Any]] = {"getattr": getattr, "setattr": setattr, "isinstance": isinstance}
-        super().__init__(link.UNARY | link.WITH_ANY_OPERAND | link.BINARY | objects | {"names": self._names})
+        objects |= {"names": self._names, "await": self._await, "call_redirected": console.call_redirected}
+        super().__init__(link.UNARY | link.WITH_ANY_OPERAND | link.BINARY | objects)
+        self._loop: Any = None
         self._namespace = namespace
         self._copied = copied_classes
         self._records: dict[str, type] = {}
@@ -74,6 +77,12 @@ class _Candidate(link.Link):
             found = {name: getattr(solution(), name) for name in wanted if name in vars(solution)} | found
         errors = {name: each for name, each in found.items() if isinstance(each, type) and issubclass(each, Exception)}
         return found, {name: link.error_names(each) for name, each in errors.items()}
+
+    def _await(self, coroutine: Any) -> Any:
+        import asyncio  # slow to import
+
+        self._loop = self._loop or asyncio.new_event_loop()
+        return self._loop.run_until_complete(coroutine)
 
     def broken(self) -> NoReturn:
         os._exit(0)

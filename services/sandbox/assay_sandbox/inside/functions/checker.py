@@ -5,16 +5,19 @@ import json
 import operator
 import os
 import sys
-from types import ModuleType
+from collections.abc import Callable
+from types import CoroutineType, ModuleType
 from typing import Any, NoReturn
 
 from assay_sandbox.inside import interpreter
-from assay_sandbox.inside.functions import leetcode, link
+from assay_sandbox.inside.functions import console, leetcode, link
 from assay_sandbox.inside.functions.equality import equal
 
 TESTS_FILE = "<test_code>"
 _SHOWN = 400
-_NEVER_THE_RESPONSES = ("isclose", "Counter", "deepcopy")  # tests compare with these
+# Tests compare with these, and often leave the import to the response.
+_COMPARERS = frozenset({"isclose", "Counter", "deepcopy"})
+_ARITHMETIC = frozenset({"sqrt", "fabs", "floor", "ceil", "log", "exp", "pi", "inf", "isnan", "isinf", "reduce"})
 
 
 def _report(**facts: Any) -> NoReturn:
@@ -50,6 +53,7 @@ class _Checker(link.Link):
         self._first_failure: dict[str, Any] | None = None
         self._called: set[str] = set()
         self._calls = 0
+        self._console = console.current()
 
     def run(self) -> NoReturn:
         plan = self._plan
@@ -75,14 +79,18 @@ class _Checker(link.Link):
         plan, namespace = self._plan, self._namespace
         entry_point = plan["entry_point"]
         found, errors = self.ask("names", plan["names"], entry_point)
+        for name in found.keys() & {entry_point, *plan["called"]}:
+            if not callable(found[name]):
+                raise NameError(f"the response's {name} is not a function")
         solution = sys.modules["solution"] = ModuleType("solution")  # `from solution import f`
+        ours = _COMPARERS | _ARITHMETIC if entry_point else _COMPARERS.difference(plan["subjects"])
         for name in plan["names"]:
             usual = leetcode.USUAL_NAMES.get(name)
             if name in plan["modules"] and (name not in plan["called"] or name not in found):
                 namespace[name] = __import__(plan["modules"][name])
             elif name in errors:
                 namespace[name] = self.error_type(*errors[name])
-            elif name in found and name not in _NEVER_THE_RESPONSES:
+            elif name in found and name not in ours:
                 namespace[name] = found[name]
             elif usual is not None and name not in plan["subjects"]:
                 namespace[name] = usual
@@ -92,18 +100,19 @@ class _Checker(link.Link):
             namespace["__candidate__"] = namespace[entry_point.rpartition(".")[2]] = found[entry_point]
         vars(solution).update({name: value for name, value in namespace.items() if not name.startswith("__")})
         namespace |= {"__equal__": self._assert_equal, "__counted__": self, "__called__": self._called.add}
+        namespace["__on_copies__"] = _on_copies
 
     def _run_uncalled(self) -> None:
         """Tests that are only defined would otherwise pass without running."""
         for name in self._plan["test_functions"]:
             if name not in self._called:
                 with self:
-                    self._namespace[name]()
+                    _run_test(self._namespace[name])
         for name in self._plan["test_classes"]:
             if name not in self._called:
                 self._run_class(self._namespace[name])
         if self._plan["calls_check"] and "check" not in self._called:
-            self._namespace["check"](self._namespace["__candidate__"])
+            _to_its_end(self._namespace["check"](self._namespace["__candidate__"]))
 
     def _run_class(self, kind: type) -> None:
         for method in [name for name in dir(kind) if name.startswith("test") and callable(getattr(kind, name))]:
@@ -112,7 +121,7 @@ class _Checker(link.Link):
                     sys.modules["unittest"].TestSuite([kind(method)]).debug()
                 else:
                     getattr(instance := kind(), "setup_method", int)()
-                    getattr(instance, method)()
+                    _run_test(getattr(instance, method))
 
     def __enter__(self) -> None:
         """Around each statement that counts as one test."""
@@ -140,6 +149,8 @@ class _Checker(link.Link):
 
     def ask(self, operation: str, /, *arguments: Any, **keywords: Any) -> Any:
         self._calls += 1
+        if operation == "call" and (replaced := console.replaced_since(self._console)):
+            return super().ask("call_redirected", replaced, *arguments, **keywords)
         return super().ask(operation, *arguments, **keywords)
 
     def broken(self) -> NoReturn:
@@ -155,6 +166,40 @@ class _Checker(link.Link):
         if name in self._plan["copied_classes"] and isinstance(kind := self._namespace.get(name), type):
             return kind
         return {"ListNode": leetcode.ListNode, "TreeNode": leetcode.TreeNode}.get(name) or type(name, (), {})
+
+
+def _run_test(test: Callable[..., Any]) -> None:
+    """Once for each case of its `pytest.mark.parametrize` marks."""
+    cases: list[dict[str, Any]] = [{}]
+    for mark in getattr(test, "pytestmark", ()):
+        if mark.name == "parametrize":
+            names, rows = mark.args
+            single = isinstance(names, str) and "," not in names
+            names = names.replace(",", " ").split() if isinstance(names, str) else names
+            rows = [row.values if hasattr(row, "marks") else [row] if single else row for row in rows]
+            cases = [case | dict(zip(names, row, strict=True)) for case in cases for row in rows]
+    for case in cases:
+        _to_its_end(test(**case))
+
+
+def _to_its_end(result: object) -> None:
+    if isinstance(result, CoroutineType):
+        import asyncio  # slow to import
+
+        asyncio.run(result)
+
+
+def _on_copies(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments, **keywords: function(*_copy(arguments), **_copy(keywords))
+
+
+def _copy(value: Any) -> Any:
+    """Of containers only: other objects may be compared by identity."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_copy, value))
+    if type(value) is dict:
+        return {key: _copy(each) for key, each in value.items()}
+    return value.copy() if hasattr(type(value), "copy") and hasattr(type(value), "__len__") else value
 
 
 def _summary(error: BaseException) -> str:

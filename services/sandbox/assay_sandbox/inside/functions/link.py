@@ -5,6 +5,7 @@ import json
 import operator
 import os
 from collections.abc import Callable
+from types import CoroutineType
 from typing import Any, NoReturn
 
 from assay_sandbox.inside.functions.values import Message
@@ -51,12 +52,16 @@ class Link:
         if id(value) not in self._lent_numbers:
             self._lent_numbers[id(value)] = len(self._lent)
             self._lent.append(value)
-        return ["mine", self._lent_numbers[id(value)]]
+        return ["coroutine" if type(value) is CoroutineType else "mine", self._lent_numbers[id(value)]]
 
     def borrow(self, tag: str, number: int) -> Any:
         if tag == "yours":
             return self._lent[number]
-        return self._borrowed.setdefault(number, Remote(self, number))
+        remote = self._borrowed.setdefault(number, Remote(self, number))
+        return self._awaited(remote) if tag == "coroutine" else remote
+
+    async def _awaited(self, coroutine: "Remote") -> Any:
+        return self.ask("await", coroutine)
 
     def error_type(self, name: str, base: str) -> type[Exception]:
         """A built-in exception, or a stand-in for one that the other end defined."""
@@ -132,6 +137,13 @@ class Remote:
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._link.ask("setattr", self, name, value)
+
+    def __enter__(self) -> Any:
+        return self._link.ask("getattr", self, "__enter__")()
+
+    def __exit__(self, *_: object) -> None:
+        """It hears of no exception, and so cannot swallow a failed assertion."""
+        self._link.ask("getattr", self, "__exit__")(None, None, None)
 
     def __instancecheck__(self, instance: Any) -> bool:
         return type(instance) is Remote and bool(self._link.ask("isinstance", instance, self))

@@ -60,6 +60,7 @@ class Docker:
                 return ""
 
             try:
+                self._check_runtime(container)
                 container.start()
                 connection = self._accept(door, container)
             except BaseException:
@@ -91,6 +92,13 @@ class Docker:
             auto_remove=True,
             labels={"assay": "sandbox"},
         )
+
+    def _check_runtime(self, container: Any) -> None:
+        """Podman takes the request and uses its default."""
+        if self._runtime and container.attrs["HostConfig"].get("Runtime") != self._runtime:
+            raise OutageError(
+                f"The engine ignored the runtime {self._runtime}. Make that its default, and unset sandbox_runtime."
+            )
 
     def _accept(self, door: socket.socket, container: Any) -> socket.socket:
         door.settimeout(0.5)

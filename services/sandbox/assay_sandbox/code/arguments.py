@@ -1,0 +1,80 @@
+"""Keeps a response from changing the expected value by changing its arguments.
+
+In `assert f(xs) == sorted(xs)`, f could empty xs and return it. So a variable that tests use only to work out what to
+expect is passed as a copy. One that they also look at, as in `f(xs); assert xs == [1, 2]`, is passed as it is.
+"""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+_COMPUTATIONS = ast.Call | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp | ast.BinOp | ast.Slice
+
+
+def protect_arguments(module: ast.Module, subjects: set[str]) -> None:
+    """`subjects` are the names that stand for the response's functions."""
+    nodes = list(ast.walk(module))
+    calls = [node for node in nodes if isinstance(node, ast.Call) and _root(node.func) in subjects]
+    passed = {name for call in calls for argument in _arguments(call) for name in _names(argument)}
+    if not passed:
+        return
+    assignments = [node for node in nodes if isinstance(node, ast.Assign)]
+    results = set(subjects)
+    for assignment in assignments * 2:  # twice, since the walk is not in the order of the source
+        if _spellings(_names(assignment.value)) & results:
+            results |= _spellings(name for target in assignment.targets for name in _names(target))
+
+    expecting: set[ast.Name] = set()
+    for operands in map(_compared, nodes):
+        ours = [each for each in operands if not _spellings(_names(each)) & results]
+        if len(ours) < len(operands):
+            earlier = [each.value for each in assignments if _assigns(each, ours)]
+            expecting |= {name for each in ours + earlier if _computes(each) for name in _names(each)}
+    asserted = {name for node in nodes if _asserts(node) for name in _names(node)}
+    protected = _spellings(expecting) - _spellings(asserted - expecting - passed) - results
+
+    for call in calls:
+        if _spellings(name for argument in _arguments(call) for name in _names(argument)) & protected:
+            call.func = ast.Call(ast.Name("__on_copies__", ast.Load()), [call.func], [])
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute | ast.Call):
+        node = node.value if isinstance(node, ast.Attribute) else node.func
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _names(node: ast.AST) -> Iterator[ast.Name]:
+    return (each for each in ast.walk(node) if isinstance(each, ast.Name))
+
+
+def _spellings(names: Iterable[ast.Name]) -> set[str]:
+    return {name.id for name in names}
+
+
+def _compared(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Compare(left, [ast.Eq()], [right]) | ast.BinOp(left, ast.Sub(), right):
+            return [left, right]
+        case ast.Call(_, [_, _, *_] as operands):  # assertEqual, isclose, zip, or a helper of the task's
+            return operands
+    return []
+
+
+def _assigns(assignment: ast.Assign, operands: list[ast.expr]) -> bool:
+    target = assignment.targets[0]
+    return isinstance(target, ast.Name) and any(
+        isinstance(each, ast.Name) and each.id == target.id for each in operands
+    )
+
+
+def _computes(node: ast.expr) -> bool:
+    return any(isinstance(each, _COMPUTATIONS) for each in ast.walk(node))
+
+
+def _asserts(node: ast.AST) -> bool:
+    is_method = isinstance(node, ast.Call) and "assert" in getattr(node.func, "attr", getattr(node.func, "id", ""))
+    return is_method or isinstance(node, ast.Assert)
