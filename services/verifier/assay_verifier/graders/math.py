@@ -13,7 +13,7 @@ from assay._text import shorten
 from assay_verifier.math.cleaning import unmarked
 from assay_verifier.math.extraction import Format, Found, NoAnswerError, extract
 from assay_verifier.math.limits import MAX_ANSWER_LENGTH, MAX_ITEMS, Budget
-from assay_verifier.math.matching import Matcher, Outcome
+from assay_verifier.math.matching import Matcher, Outcome, contradicts
 from assay_verifier.math.reading import read
 from assay_verifier.math.scalars import Rules
 from assay_verifier.math.tree import Collection
@@ -84,6 +84,8 @@ class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
                 parts = ", ".join(found.boxes)
                 if (together := matcher.match(read(parts), budget)).verdict == "accepted":
                     return _grade(parts, together)
+            if attempt.verdict == "accepted" and found.restated and contradicts(answer, read(found.restated)):
+                attempt = Outcome("wrong_answer", "is followed by a different answer")
             if attempt.verdict == "accepted":
                 return _grade(found.text, attempt)
             outcome = outcome or attempt

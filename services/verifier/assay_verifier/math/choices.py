@@ -12,9 +12,11 @@ _FIRST_LABEL = re.compile(r"A[).:]")
 _OPTION_END = re.compile(r"\\end\{(?:align|problem|enumerate|tabular)|\n\s*\n|\n(?=[A-Z][a-z]+ )")
 _PADDING = " \t\n&*:~"
 _LETTERED = re.compile(
-    r"(?:(?:the )?(?:correct )?(?:option|choice|answer)(?: is)?:? ?)?"
+    r"(?:(?:so|thus|therefore|hence),? )?(?:(?:I (?:would )?)?(?:choose|select|pick) )?"
+    r"(?P<named>(?:the )?(?:correct )?(?:option|choice|answer)(?: is)?:? ?)?"
     r"(?:[({\[] ?(?P<enclosed>[A-J]) ?[)}\]][.:]?"
-    r"|(?-i:(?P<bare>[A-J]))(?:\)|[.:](?!\d)| -(?= [A-Za-z]{2})|$|(?= \(| is correct)))",
+    r"|(?-i:(?P<bare>[A-J]))(?:\)|[.:](?!\d)| -(?= [A-Za-z]{2})|$"
+    r"|(?= \(| is (?:the )?correct| because| since)|(?(named),(?! ?[A-J]\b)|(?!))))",
     re.IGNORECASE,
 )
 _OTHER_LETTER = re.compile(

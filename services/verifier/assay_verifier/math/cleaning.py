@@ -23,15 +23,18 @@ _CIRCLED = re.compile("(?<=[①-⑳])(?=[①-⑳])")
 _BEFORE_FOLDING = str.maketrans(
     {"ℝ": r"\mathbb{R}", "ℤ": r"\mathbb{Z}", "ℕ": r"\mathbb{N}", "ℚ": r"\mathbb{Q}", "ℂ": r"\mathbb{C}", "º": "°"}
     | {"˚": "°", "\u200b": "", "\ufeff": "", "\u2061": "", "\u2062": ""}
+    | dict.fromkeys("✅✔✓☑🎉🎯👉\ufe0f", "")
 )
 _AFTER_FOLDING = str.maketrans("−–—‐⁄∕’′“”、。∣⩽⩾≦≧〈〉", "----//''\"\",.|≤≥≤≥⟨⟩")
 _HTML_SCRIPT = re.compile(r"<(su[pb])>([^<]{1,40})</su[pb]>")
 _TEMPLATE_TOKEN = re.compile(r"<\|[^|<>\s]{1,40}\|>|</s>|<(?:end_of_turn|eos|pad)>")
 _PYTHON_POWER = re.compile(r"(?<=[\w)])(?:\*\*| \*\* )(?=[\w(]|-[\w(])")
 _DIGIT_GROUP = re.compile(r"(?:\{(?<=\d\{),\}|,(?<=\d,)\\!\s?|\\(?<=\d\\)[,;! ]\s?)(?=\d{3}(?!\d))")
+_DECIMAL_COMMA = re.compile(r"(?<=\d)\{,\}(?=\d)")
 _INVISIBLE = re.compile(
     r"\\(?:(?:left|right)(?:\.|(?![a-zA-Z]))|(?:[bB]igg?[lrm]?|middle|displaystyle|textstyle|scriptstyle|limits|noindent"
     r"|boxed|fbox|mathbf|boldsymbol|bm|mathit|mathsf|mathcal|underline|rm|bf|it|[lL]arge|small|hline|nonumber)(?![a-zA-Z])"
+    r"|(?:blacksquare|qed|checkmark)\b"
     r"|(?:color|textcolor|phantom|[hv]space|tag|label)\{[^{}]{0,40}\}|!"
     r"|(?:begin|end)\{(?:align|aligned|gather|gathered|equation|split|problem)\*?\})"
 )
@@ -69,7 +72,11 @@ def clean(text: str) -> str:
     if "**" in text:
         text = (text if text.lstrip().startswith("**") else _PYTHON_POWER.sub("^", text)).replace("**", "")
     if "," in text or "\\ " in text or "\\;" in text or "\\!" in text:
-        text = _DIGIT_GROUP.sub("", text).replace("{,}", ",")
+        text = _DIGIT_GROUP.sub("", text)
+        if "{,}" in text:
+            text = _DECIMAL_COMMA.sub(".", text).replace("{,}", ",")
+    if "{:}" in text:
+        text = text.replace("{:}", ":")
     if "\\$" not in text:
         text = text.replace("$", " ")
     text = _SPACE.sub(_space_unless_kept, text)

@@ -2,9 +2,10 @@
 
 from itertools import pairwise
 
-from assay_verifier.math import regions, tree, words
+from assay_verifier.math import forms, naming, regions, tree, words
 from assay_verifier.math.limits import MAX_ITEMS, UndecidedError
 from assay_verifier.math.prompts import Prompt
+from assay_verifier.math.rearranging import as_fraction
 from assay_verifier.math.scalars import Scalars
 from assay_verifier.math.statements import (
     Statement,
@@ -34,7 +35,6 @@ from assay_verifier.math.tree import (
 from assay_verifier.math.units import ANY_UNIT, DEGREE, PERCENT, RADIAN
 
 _SCALAR = (Number, Apply, Symbol, tree.Call)
-_CONSTANT_NAMES = ("C", "c", "K")
 
 
 class Comparison:
@@ -60,7 +60,7 @@ class Comparison:
             return True
         if isinstance(answer, Words) or isinstance(reference, Words):
             return self._same_words(answer, reference)
-        if (_is_region(answer) or _is_region(reference)) and (
+        if (forms.is_region(answer) or forms.is_region(reference)) and (
             same := regions.same_region(answer, reference, self.scalars)
         ) is not None:
             return same
@@ -80,13 +80,12 @@ class Comparison:
         if not (isinstance(answer, Apply) and isinstance(reference, Apply)):
             return False
         if answer.op == reference.op == "congruent":
-            return self._in_order(answer.args, reference.args)
-        # A constant of integration goes by several names.
-        given, expected = tree.variables(answer), tree.variables(reference)
-        ours, theirs = list(given - expected), list(expected - given)
-        if len(ours) == len(theirs) == 1 and ours[0] in _CONSTANT_NAMES and theirs[0] in _CONSTANT_NAMES:
-            return self.scalars.equal(tree.substitute(answer, {Symbol(ours[0]): Symbol(theirs[0])}), reference)
-        return False
+            return self._in_order(forms.reduced(answer.args), forms.reduced(reference.args))
+        plain = naming.with_plain_letters(answer), naming.with_plain_letters(reference)
+        if plain != (answer, reference):
+            return self.scalars.equal(*plain)
+        renamed = naming.with_free_letter_of(answer, reference, self.prompt)
+        return renamed is not None and self.scalars.equal(renamed, reference)
 
     def _same_words(self, answer: Node, reference: Node) -> bool:
         if isinstance(answer, Words):
@@ -125,15 +124,15 @@ class Comparison:
             if (
                 isinstance(whole, Relation)
                 and isinstance(other, Collection)
-                and (unpacked := _unpacked(whole)) is not None
+                and (unpacked := forms.unpacked(whole)) is not None
             ):
                 return self.same(other, unpacked) if swapped else self.same(unpacked, other)
         if not isinstance(reference, Collection):
             return isinstance(answer, Collection) and self._list_for_one(answer, reference)
         if not isinstance(answer, Collection):
-            if len(reference.items) > 1 and _vector(answer) and reference.joiner in (",", "and"):
+            if len(reference.items) > 1 and forms.vector_of(answer) and reference.joiner in (",", "and"):
                 is_interval = isinstance(answer, Bracketed) and len(answer.items) == 2 and answer.brackets != "()"
-                return not is_interval and self._in_order(_vector(answer), reference.items)
+                return not is_interval and self._in_order(forms.vector_of(answer), reference.items)
             self.reason = "it has too few parts" if len(reference.items) > 1 else ""
             # A reference may give one answer in two forms.
             is_one = len(reference.items) == 1 or reference.joiner == "or"
@@ -146,7 +145,9 @@ class Comparison:
         if len(given) != len(expected):
             self.reason = f"it has too {'few' if len(given) < len(expected) else 'many'} parts"
             return False
-        names, their_names = _distinct_names(expected), _distinct_names(given)
+        if sum(map(forms.is_set, given)) != sum(map(forms.is_set, expected)):
+            return False
+        names, their_names = naming.distinct_names(expected, self.prompt), naming.distinct_names(given, self.prompt)
         if names and their_names and set(names) == set(their_names):
             return self._in_order(tuple(given[their_names.index(name)] for name in names), expected)
         if names and answer.joiner == "or":
@@ -156,14 +157,16 @@ class Comparison:
         return self._in_any_order(given, expected)
 
     def _list_for_one(self, answer: Collection, reference: Node) -> bool:
-        if isinstance(reference, Relation) and (statement := statement_of(reference)) and _vector(statement.value):
+        if (
+            isinstance(reference, Relation)
+            and (statement := statement_of(reference))
+            and forms.vector_of(statement.value)
+        ):
             reference = statement.value
-        if len(coordinates := _vector(reference)) > 1 and answer.joiner in (",", "and"):
+        if len(coordinates := forms.vector_of(reference)) > 1 and answer.joiner in (",", "and"):
             is_interval = isinstance(reference, Bracketed) and len(coordinates) == 2 and reference.brackets != "()"
-            names = _distinct_names(answer.items)
-            items = answer.items
-            if names and set(names) <= {"x", "y", "z"}:
-                items = tuple(item for _, item in sorted(zip(names, items, strict=True), key=lambda pair: pair[0]))
+            names = naming.distinct_names(answer.items, self.prompt)
+            items = naming.as_coordinates(names, answer.items, self.prompt)
             if (names or not is_interval) and self._in_order(items, coordinates):
                 return True
         if answer.items and all(self.same(item, reference) for item in answer.items):
@@ -182,6 +185,10 @@ class Comparison:
             return True
         if given is None or expected is None:
             return False
+        if expected.subject is None and forms.vector_of(reference) and isinstance(answer, Relation):
+            named = forms.unpacked(answer)
+            if isinstance(answer.sides[0], Bracketed) and isinstance(named, Collection):
+                return self._list_for_one(named, reference)
         if expected.subject is not None and not is_name(expected.subject) and tree.variables(expected.subject):
             # The reference is an equation, and its right side alone does not answer it.
             if given.subject is None or not self.same(given.subject, expected.subject):
@@ -197,11 +204,13 @@ class Comparison:
         ours, theirs = given.subject, expected.subject
         if ours is None or ours == theirs:
             return True
+        if naming.is_derived(ours, theirs):
+            return False
         if isinstance(ours, Symbol) and isinstance(theirs, Symbol) and len(ours.name) == len(theirs.name) == 1:
             names = {ours.name, theirs.name}
             return bool(self.prompt.text) and not names <= set("xyz") and not all(map(self.prompt.mentions, names))
-        if isinstance(ours, tree.Call) and isinstance(theirs, tree.Call) and not tree.variables(ours):
-            return self._in_order(ours.args, theirs.args)
+        if isinstance(ours, tree.Call) and isinstance(theirs, tree.Call):
+            return all(isinstance(arg, Symbol) for arg in ours.args) or self._in_order(ours.args, theirs.args)
         if is_name(ours) or not tree.variables(ours):
             return True
         # "a + b = 7" states a value; "2x = 10" and "x + y - 4 = 0" are equations still to be solved.
@@ -219,30 +228,42 @@ class Comparison:
             if tree.variables(other) or not quantity.spaced or any(map(self.prompt.has_variable, names)):
                 readings = [quantity.product]
         elif quantity.unit is PERCENT:
-            readings.append(_scaled(quantity.value, Number(PERCENT.scale / 100)))
+            readings.append(forms.scaled(quantity.value, Number(PERCENT.scale / 100)))
         elif quantity.unit is DEGREE:
-            readings.append(_in_radians(quantity.value))
+            readings.append(forms.in_radians(quantity.value))
+        if quantity is answer and self.rules.units != "ignored" and self._sign_changes_value(quantity):
+            del readings[0]
         if self.rules.units == "required" and quantity is reference and quantity.unit.dimensions:
             self.reason = "it has no unit"
             readings = [reading for reading in readings if reading is not quantity.value]
         return any(self.same(value, other) if quantity is answer else self.same(other, value) for value in readings)
+
+    def _sign_changes_value(self, quantity: Quantity) -> bool:
+        """A probability of 0.25 is not 0.25%, nor is an angle of π/3 that many degrees."""
+        value = quantity.value
+        if quantity.unit is PERCENT:
+            size = as_fraction(value)
+            is_share = size is not None and 0 < size < 1
+            return is_share and bool(self.prompt.text) and not self.prompt.speaks_of_percent()
+        above = value.args[0] if isinstance(value, Apply) and value.op == "div" else value
+        return quantity.unit is DEGREE and tree.PI in (above, *tree.children(above))
 
     def _same_measure(self, answer: Quantity, reference: Quantity) -> bool:
         ours, theirs = answer.unit, reference.unit
         if ours == theirs or self.rules.units == "ignored" or ANY_UNIT in (ours, theirs):
             return self.same(answer.value, reference.value)
         if ours is DEGREE and theirs is RADIAN:
-            return self.same(_in_radians(answer.value), reference.value)
+            return self.same(forms.in_radians(answer.value), reference.value)
         if ours is RADIAN and theirs is DEGREE:
-            return self.same(answer.value, _in_radians(reference.value))
+            return self.same(answer.value, forms.in_radians(reference.value))
         if DEGREE in (ours, theirs) and (ours.offset or theirs.offset):
             return self.same(answer.value, reference.value)
         self.reason = "its unit differs"
         if ours.dimensions != theirs.dimensions or not ours.scale or not theirs.scale:
             return False
         # Each side is tried in the other's unit, since either may have been rounded in its own.
-        return self.same(answer.value, _converted(reference, ours)) or self.same(
-            _converted(answer, theirs), reference.value
+        return self.same(answer.value, forms.converted(reference, ours)) or self.same(
+            forms.converted(answer, theirs), reference.value
         )
 
     def _same_array(self, answer: Bracketed | Matrix, reference: Bracketed | Matrix) -> bool:
@@ -252,19 +273,23 @@ class Comparison:
                 self.reason = "its brackets differ"
                 return False
             return self._in_order(answer.items, reference.items)
-        given, expected = _rows(answer), _rows(reference)
+        given, expected = forms.rows_of(answer), forms.rows_of(reference)
         if (
             not (isinstance(answer, Matrix) and isinstance(reference, Matrix))
-            and _vector(answer)
-            and _vector(reference)
+            and forms.vector_of(answer)
+            and forms.vector_of(reference)
         ) and (len(given) == 1 or len(expected) == 1):
-            return self._in_order(_vector(answer), _vector(reference))
+            return self._in_order(forms.vector_of(answer), forms.vector_of(reference))
         return len(given) == len(expected) and all(map(self._in_order, given, expected))
 
     def _same_notation(self, answer: Node, reference: Node) -> bool:
         """Bases, times, ratios, and what is written around a matrix or a set."""
-        if isinstance(answer, Clock) or isinstance(reference, Clock) or (_clock(answer) and _clock(reference)):
-            return _same_time(_clock(answer), _clock(reference))
+        if (
+            isinstance(answer, Clock)
+            or isinstance(reference, Clock)
+            or (forms.clock_of(answer) and forms.clock_of(reference))
+        ):
+            return forms.same_time(forms.clock_of(answer), forms.clock_of(reference))
         match answer, reference:
             case (Based(digits, base), Number(value)) | (Number(value), Based(digits, base)):
                 asked = self.prompt.asks_base(base)
@@ -285,98 +310,14 @@ class Comparison:
                 return self._in_order(given, expected) if op == "∖" else self._in_any_order(given, expected)
             case SetBuilder(member, condition), SetBuilder(other_member, other_condition):
                 return self.same(member, other_member) and self.same(condition, other_condition)
+            case (tree.Call(name, args), Bracketed("()") as point) | (Bracketed("()") as point, tree.Call(name, args)):
+                return name.isupper() and self._in_order(args, point.items)
             case Apply(), Matrix() | Bracketed():
-                return (spread := _spread(answer)) is not None and self.same(spread, reference)
+                if sums := naming.along_axes(answer, forms.vector_of(reference)):
+                    return self.scalars.equal(*sums)
+                return (spread := forms.multiplied_out(answer)) is not None and self.same(spread, reference)
             case Matrix() | Bracketed(), Apply():
-                return (spread := _spread(reference)) is not None and self.same(answer, spread)
+                if sums := naming.along_axes(reference, forms.vector_of(answer)):
+                    return self.scalars.equal(*sums)
+                return (spread := forms.multiplied_out(reference)) is not None and self.same(answer, spread)
         return False
-
-
-def _is_region(node: Node) -> bool:
-    if isinstance(node, Relation):
-        return node.signs[0] not in "=≈"
-    if isinstance(node, Collection):
-        return node.joiner != "set" and any(map(_is_region, node.items))
-    return isinstance(node, SetOperation | SetBuilder | Bracketed) and (
-        not isinstance(node, Bracketed) or tree.INFINITY in node.items or tree.MINUS_INFINITY in node.items
-    )
-
-
-def _unpacked(relation: Relation) -> Node | None:
-    """x = y = 1 as two statements, (x, y) = (1, 2) likewise, and x ∈ {1, 2} as the set."""
-    subject, value = relation.sides[0], relation.sides[-1]
-    if isinstance(value, Collection) and relation.signs in (("=",), ("∈",)) and (is_name(subject) or _vector(subject)):
-        return value
-    if set(relation.signs) != {"="}:
-        return None
-    if len(relation.sides) > 2 and all(isinstance(side, Symbol) for side in relation.sides[:-1]):
-        return Collection("and", tuple(Relation((side, value), ("=",)) for side in relation.sides[:-1]))
-    if len(_vector(subject)) == len(_vector(value)) > 1:
-        return Collection(
-            "and", tuple(Relation(pair, ("=",)) for pair in zip(_vector(subject), _vector(value), strict=True))
-        )
-    return None
-
-
-def _distinct_names(items: tuple[Node, ...]) -> list[str]:
-    """The names in "x = 2, y = 5". There are none in "x_1 = 2, x_2 = 5", whose order is free."""
-    subjects = [item.sides[0] for item in items if isinstance(item, Relation) and item.signs[0] in "=≈"]
-    names = [subject.name for subject in subjects if isinstance(subject, Symbol | tree.Call)]
-    stems = {name.rstrip("0123456789") for name in names}
-    return names if len(items) == len(set(names)) > 1 and len(stems) > 1 else []
-
-
-def _rows(node: Bracketed | Matrix) -> tuple[tuple[Node, ...], ...]:
-    if isinstance(node, Matrix):
-        return node.rows
-    rows = tuple(item.items for item in node.items if isinstance(item, Bracketed))
-    return rows if len(rows) == len(node.items) else (node.items,)
-
-
-def _vector(node: Node) -> tuple[Node, ...]:
-    if isinstance(node, Matrix) and 1 in (len(node.rows), len(node.rows[0])):
-        return tree.children(node)
-    return node.items if isinstance(node, Bracketed) and node.brackets in ("()", "[]", "⟨⟩") else ()
-
-
-def _spread(node: Node) -> Matrix | None:
-    """A multiple of a matrix, multiplied out."""
-    if isinstance(node, Apply) and node.op in ("mul", "neg") and isinstance(matrix := node.args[-1], Matrix):
-        return Matrix(tuple(tuple(Apply(node.op, (*node.args[:-1], cell)) for cell in row) for row in matrix.rows))
-    return None
-
-
-def _scaled(value: Node, factor: Number) -> Node:
-    """A decimal keeps its digits when only its point moves."""
-    if isinstance(value, Number) and value.places is not None:
-        for shift in range(-12, 13):
-            if factor.value == tree.integer(10).value ** shift:
-                return Number(value.value * factor.value, value.places - shift)
-    return tree.product(value, factor)
-
-
-def _converted(quantity: Quantity, unit: tree.Unit) -> Node:
-    value = _scaled(quantity.value, Number(quantity.unit.scale / unit.scale))
-    shift = (quantity.unit.offset - unit.offset) / unit.scale
-    return Apply("add", (value, Number(shift))) if shift else value
-
-
-def _in_radians(degrees: Node) -> Node:
-    return Apply("div", (tree.product(degrees, tree.PI), tree.integer(180)))
-
-
-def _clock(node: Node) -> Clock | None:
-    if isinstance(node, Ratio) and len(node.parts) == 2 and all(map(tree.is_whole, node.parts)):
-        hour, minutes = (int(part.value.p) for part in node.parts if isinstance(part, Number))
-        return Clock(hour, 60 * minutes) if 0 <= hour <= 24 and 10 <= minutes < 60 else None
-    return node if isinstance(node, Clock) else None
-
-
-def _same_time(left: Clock | None, right: Clock | None) -> bool:
-    if left is None or right is None or left.seconds != right.seconds:
-        return False
-    if left.hour == right.hour:
-        return left.half == right.half or not (left.half and right.half)
-    return (
-        len({clock.hour % 12 + 12 * (clock.half == "pm") if clock.half else clock.hour for clock in (left, right)}) == 1
-    )

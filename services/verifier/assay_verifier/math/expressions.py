@@ -9,7 +9,7 @@ from assay_verifier.math.limits import MAX_ANSWER_LENGTH, UnreadableError
 from assay_verifier.math.literals import number
 from assay_verifier.math.tree import Apply, Bracketed, Call, Node, Number, Quantity, Symbol, integer, is_whole
 from assay_verifier.math.units import DEGREE, PERCENT, UNIT_INITIALS, UNITS, read_unit
-from assay_verifier.math.vocabulary import FUNCTIONS
+from assay_verifier.math.vocabulary import FUNCTIONS, SCALES
 
 _STARTS_ARGUMENT = frozenset(("number", "letter", "π", "frac", "√", "{", "accent"))
 _STARTS_FACTOR = _STARTS_ARGUMENT | {"(", "[", "function", "binom", "⌊", "⌈", "∛", "∜", "sum", "prod", "begin", "∞"}
@@ -17,7 +17,6 @@ _STARTS_UNIT = frozenset(("word", "letter", "°", "%", "currency", "function"))
 ENDS_ITEM = frozenset(("stop", ",", ";", ")", "]", "}", "\\}", "&", "row", "end"))
 _ENDS_TERM = ENDS_ITEM | {"+", "-", "="}
 _POSTFIXES = frozenset(("^", "!", "°", "%", "'"))
-_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12}
 _ROUNDINGS = {"⌊": ("floor", "⌋"), "⌈": ("ceil", "⌉")}
 _INVERTIBLE = frozenset(("sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "tanh"))
 _OF_SEVERAL = frozenset(("max", "min", "gcd", "lcm"))
@@ -74,9 +73,9 @@ class ExpressionParser(Cursor):
                 self.position += 1
                 self.descend()
                 factors = [Apply("mod", (_multiplied(factors), self.power()))]
-            elif kind == "word" and token.text.lower() in _SCALES:
+            elif kind == "word" and token.text.lower() in SCALES:
                 self.position += 1
-                factors.append(integer(_SCALES[token.text.lower()]))
+                factors.append(integer(SCALES[token.text.lower()]))
             elif kind in _STARTS_UNIT and (quantity := self._quantity(factors)):
                 self.depth = depth
                 return quantity
@@ -244,13 +243,28 @@ class ExpressionParser(Cursor):
 
     def _symbol(self, name: str) -> Node:
         if self.take("_"):
+            if name == "C" and (count := self._combinations()):
+                return count
             subscript = self.raw_group()
-            if name == "C" and subscript.isdigit() and len(subscript) > 1 and self.take("^"):
-                return Apply("binom", (number(subscript), self._argument()))
             name = f"{name}_{subscript}"
         if self.tokens[self.position].kind == "^" and self.take_mark("'"):
             name += "'"
         return CONSTANTS.get(name) or self._applied(name)
+
+    def _combinations(self) -> Node | None:
+        """C_n^2, after its underscore. C_1^2 and C_v^2 are left to be squares."""
+        start = self.position
+        below = self.raw_group()
+        is_total = (
+            below not in ("0", "1", "2") if below.isdigit() else set(below) - set("0123456789+-") in ({"n"}, {"m"})
+        )
+        is_count = is_total and self.take("^")
+        self.position = start
+        if not is_count:
+            return None
+        total = self.lone_operand() or self._argument()
+        self.expect("^")
+        return Apply("binom", (total, self._argument()))
 
     def _applied(self, name: str) -> Node:
         """A symbol, or a function of that name if brackets follow that cannot be a factor."""
@@ -262,7 +276,9 @@ class ExpressionParser(Cursor):
         inner, following = tokens[opening + 1], tokens[opening + 2].kind
         is_simple = inner.kind in ("letter", "number") and inner.text != name
         is_defined = following == "," or (following == ")" and tokens[opening + 3].kind in ("=", "≈", ",", ")"))
-        if name[0] != "f" and "'" not in name and not (is_simple and is_defined):
+        is_pair = name.isupper() and any(token.kind == "," for token in tokens[opening + 2 : opening + 5])
+        is_pair = is_pair and all(token.kind != ")" for token in tokens[opening + 1 : opening + 4])
+        if not is_pair and name[0] != "f" and "'" not in name and not (is_simple and is_defined):
             return Symbol(name)
         self.position = opening
         inside = self.structure()

@@ -6,12 +6,16 @@ from flint import fmpq, fmpz
 
 from assay_verifier.math.cleaning import unmarked
 from assay_verifier.math.limits import MAX_ANSWER_LENGTH, UnreadableError
-from assay_verifier.math.tree import Apply, Based, Bracketed, Clock, Collection, Node, Number, integer
+from assay_verifier.math.tree import Apply, Based, Bracketed, Clock, Collection, Node, Number, Words, integer
+from assay_verifier.math.vocabulary import SMALL_NUMBERS
 
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
 _PLAIN_FRACTION = re.compile(r"(-?)(?:\\frac\{(\d+)\}\{(\d+)\}|(\d+)/(\d+))", re.ASCII)
 # A comma before three digits may group thousands, which is for the lexer to judge.
 _PLAIN_LIST = re.compile(r"(\(?)(-?\d++(?:,(?: *+-\d++| ++\d++|\d\d?(?!\d)))++)(\)?)", re.ASCII)
+# Statements picked by number, as in (1)(3), are not a product, nor is a date a difference or a quotient.
+_PICKED = re.compile(r"(?:\([1-9]\) ?){2,}")
+_DATE = re.compile(r"(\d{4})-([01]\d)-([0-3]\d)|(\d\d?)/(\d\d?)/(\d{4})", re.ASCII)
 _MAY_BE_NOTATION = re.compile(r"[\x02({ ]*+[0-9A-F]++[\x02\x03)} ]*+[_:(apAPobxi]")
 _REPEATING = re.compile(
     r"(?<![\d.])(\d*+)\.(\d*+) ?(?:\\(?:overline|bar) ?(?:\{(\d++)\}|(\d))|\((\d++)\)"
@@ -20,8 +24,11 @@ _REPEATING = re.compile(
 )
 _TRAILING_OFF = re.compile(r"(?<![\d.])(\d*+)\.(\d{3,40}+) ?(?:\.\.\.|\\[lc]?dots)", re.ASCII)
 _BASED = re.compile(
-    r"\(?\{?([0-9A-F]{1,200})\}?\)? ?(?:_ ?\{? ?\(?(\d\d?)\)? ?\}?|\(?(?:in )?base[ -](\d\d?)\)?)", re.ASCII
+    r"\(?\{?([0-9A-F]{1,200})\}?\)? {0,3}"
+    r"(?:_ ?\{? ?\(?(\d\d?|[a-z]{3,7})\)? ?\}?|\(?(?:in )?base[ -] ?(\d\d?|[a-z]{3,7})\)?)",
+    re.ASCII,
 )
+_BASE_NAMES = {name: base for base, name in enumerate(SMALL_NUMBERS.split())}
 _PREFIXED = re.compile(r"0(?:x([0-9a-fA-F]{1,200})|b([01]{1,200}))")
 _CLOCK = re.compile(
     r"(\d\d?)(?: ?: ?([0-5]\d)(?::([0-5]\d))?)?( {0,3})(?:([ap])\.? ?m|(o'clock))?", re.ASCII | re.IGNORECASE
@@ -44,7 +51,7 @@ def number(text: str) -> Number:
 
 
 def read_literal(text: str) -> Node | None:
-    """What cleaned text is, if the whole of it is a number, a row of integers, a numeral in a base or a time of day."""
+    """What cleaned text is, if all of it is a number, a row of integers, a numeral in a base, a date or a time."""
     if _PLAIN_NUMBER.fullmatch(text):
         if text[0] != "-":
             return number(text)
@@ -58,11 +65,16 @@ def read_literal(text: str) -> Node | None:
     if "," in text and (listed := _PLAIN_LIST.fullmatch(text)) and bool(listed[1]) == bool(listed[3]):
         items = tuple(integer(int(item)) for item in listed[2].split(","))
         return Bracketed("()", items) if listed[1] else Collection(",", items)
+    if ")" in text and _PICKED.fullmatch(text) and (picked := re.findall(r"\d", text)) == sorted(set(picked)):
+        return Collection(",", tuple(integer(int(digit)) for digit in picked))
+    if len(text) > 7 and text[0].isdigit() and (date := _DATE.fullmatch(unmarked(text))):
+        return Words(("date", *(part.lstrip("0") for part in date.groups() if part)))
     if not _MAY_BE_NOTATION.match(text):
         return None
     text = unmarked(text)
     if based := _BASED.fullmatch(text):
-        digits, base = based[1], int(based[2] or based[3])
+        digits, name = based[1], based[2] or based[3]
+        base = int(name) if name.isdigit() else _BASE_NAMES.get(name, 0)
         is_numeral = 2 <= base <= 36 and all(int(digit, 36) < base for digit in digits)
         return Based(digits.lstrip("0") or "0", base) if is_numeral and (len(digits) > 1 or digits < "A") else None
     if not text[:1].isdigit():

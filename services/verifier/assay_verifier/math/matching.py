@@ -6,19 +6,20 @@ from typing import Literal
 
 from msgspec import Struct
 
-from assay_verifier.math import choices, tree, words
+from assay_verifier.math import choices, qualifiers, tree, words
 from assay_verifier.math.cleaning import unmarked
 from assay_verifier.math.comparison import Comparison
 from assay_verifier.math.limits import Budget, UndecidedError
 from assay_verifier.math.prompts import Prompt
 from assay_verifier.math.reading import Answer, read
-from assay_verifier.math.rearranging import is_rearrangement
+from assay_verifier.math.rearranging import as_fraction, is_rearrangement
 from assay_verifier.math.scalars import Rules, Scalars
 from assay_verifier.math.tree import Apply, Collection, Number, Words
 from assay_verifier.math.vocabulary import HEDGES, NEGATIONS
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _APPLIED = re.compile(r"[A-Za-z]\(-?\d")
+_CAPITALS = re.compile("[A-Z]{2,}")
 _BRACES = str.maketrans("", "", "{}")
 _PLUS_MINUS = re.compile(r"[±∓]|\\pm|\\mp|\+/-")
 _WORK = frozenset(("pow", "factorial", "binom", "sum", "prod", "add", "mul", "root", "sin", "cos", "tan", "log_base"))
@@ -66,7 +67,7 @@ class Matcher:
             self.reference.text[:1] in "(ABCDEFGHIJ\x02"
             and (picked := choices.letters_of(self.reference.text))
             and picked == choices.letters_of(answer.text)
-            and self.options
+            and (self.options or _are_letters_listed(answer.text, self.reference.text))
         ):
             return _RIGHT_OPTION
         outcome = self._compare(answer, self.reference, budget)
@@ -143,6 +144,8 @@ class Matcher:
             answer.text[-1:] == reference.text[-1:] or "}" in (answer.text[-1:], reference.text[-1:])
         ) and answer.spelling == reference.spelling:
             return _SAME_TEXT
+        if answer.text.isupper() and _CAPITALS.fullmatch(answer.text) and sorted(answer.text) == sorted(reference.text):
+            return Outcome("undecided", "has the reference's letters in another order, which may matter")
         given, expected = answer.node, reference.node
         if (given is None or expected is None or isinstance(given, Words) != isinstance(expected, Words)) and (
             _same_phrase(answer, reference)
@@ -163,6 +166,8 @@ class Matcher:
         comparison = Comparison(scalars, self.prompt)
         try:
             if comparison.same_answer(given, expected, _PLUS_MINUS.search(answer.text + reference.text) is not None):
+                if doubt := qualifiers.disagreement(answer, reference, comparison.same):
+                    return Outcome("undecided", f"has the reference's value, but {doubt}")
                 return _ROUNDED if scalars.rounded else _EQUAL
         except UndecidedError as error:
             return Outcome("undecided", f"cannot be compared with the reference: {error}")
@@ -183,6 +188,22 @@ class Matcher:
             return False
         around = problem[start - 1 : start] + problem[start + len(spelling) :][:1]
         return not any(sign in "+-*/^=<>(),!" or sign.isdigit() for sign in around)
+
+
+def contradicts(answer: Answer, restated: Answer) -> bool:
+    """Whether two plain numbers differ by more than a loose rounding explains."""
+    first, second = (as_fraction(side.node) if side.node else None for side in (answer, restated))
+    if first is None or second is None:
+        return False
+    if isinstance(restated.node, Number) and restated.node.places is not None:
+        return abs(first - second) * 10 > abs(first)
+    return first != second and (first.q == 1 or abs(first - second) >= 1)
+
+
+def _are_letters_listed(*texts: str) -> bool:
+    """Without options, "A, B, D" is still "ABD", whereas "BAD" may be an order or an angle."""
+    runs = [re.findall("[A-J]", text) for text in texts]
+    return runs[0] == runs[1] == sorted(set(runs[0]))
 
 
 def _is_same_form(answer: Answer, option: Answer) -> bool:

@@ -144,7 +144,9 @@ class _Parser(ExpressionParser):
             elif isinstance(node, Collection) and node.joiner == ",":
                 node = Collection("set", node.items)
             elif opening != "{":
-                node = Collection("set", node.items if isinstance(node, Collection) else (node,))
+                node = Collection(
+                    "set", node.items if isinstance(node, Collection) and node.joiner != "set" else (node,)
+                )
         # A system of equations has a brace on its left alone.
         if not (isinstance(node, Collection) and self.tokens[self.position - 1].kind == "end"):
             self.expect(closing)

@@ -5,6 +5,7 @@ import re
 _SCANNED = 20_000
 _ASKS_ROUNDING = re.compile(r"\bround|\bnearest\b|decimal (?:place|digit|point)|significant (?:fig|dig)|approximat")
 _ASKS_WORK = re.compile(r"simplif|evaluat|comput|calculat|expand|factor|value of|what is|rationali[sz]e")
+_TUPLE = re.compile(r"\( ?([A-Za-z](?: ?, ?[A-Za-z]){1,7}) ?(?:\\right)?\)")
 _BASE_NAMES = {2: "binary|base.two", 3: "ternary|base.three", 8: "octal|base.eight", 16: "hex"} | {
     base: f"base.{name}" for base, name in {4: "four", 5: "five", 6: "six", 7: "seven", 9: "nine"}.items()
 }
@@ -46,6 +47,19 @@ class Prompt:
         return (
             re.search(rf"[-+=$^(*{{]\s?\d*{name}(?![A-Za-z])|(?<![A-Za-z\\\d]){name}\s?[-+=$^]", self.text) is not None
         )
+
+    def speaks_of_percent(self) -> bool:
+        return re.search(r"%|per ?cent|\brate\b|百分", self.text.lower()) is not None
+
+    def tuple_of(self, names: list[str]) -> list[str]:
+        """These names in the order of the last tuple that holds just them."""
+        tuples = (found.replace(" ", "").split(",") for found in reversed(_TUPLE.findall(self.text)))
+        return next((order for order in tuples if sorted(order) == sorted(names)), [])
+
+    def tells_apart(self, names: list[str]) -> bool:
+        """Whether numbered names are the problem's own unknowns, and not roots in no particular order."""
+        text = self.text.replace("{", "")
+        return all(name in text for name in names) and not re.search("root|zeros|eigenvalue", text)
 
     def mentions(self, name: str) -> bool:
         return re.search(rf"(?<![A-Za-z]){re.escape(name)}(?![A-Za-z])", self.text) is not None

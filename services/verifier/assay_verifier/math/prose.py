@@ -6,7 +6,7 @@ from assay_verifier.math.lexer import Token
 from assay_verifier.math.limits import UnreadableError
 from assay_verifier.math.parser import RELATIONS, parse
 from assay_verifier.math.tree import Collection, Node, Relation, Symbol
-from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS, SMALL_NUMBERS, TENS, wordset
+from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS, SCALES, SMALL_NUMBERS, TENS, wordset
 
 _COPULAS = wordset("is are was were be equals equal becomes gives giving get obtain")
 _CONSEQUENCES = wordset("so thus therefore hence then giving")
@@ -17,8 +17,18 @@ _FILLERS = wordset("approximately about roughly exactly just simply therefore th
 _BOUNDS = wordset("over but from between if until unlike near past step case part figure problem question example")
 _LEADS_TO = wordset("comes come equal equivalent simplifies reduces evaluates amounts sums rounds out converges leads")
 _OPERATOR_WORDS = wordset("to over by of times through") | {"out of"}
-_SCALES = wordset("hundred thousand million billion trillion dozen")
+_OPEN_ENDS = wordset("up some more over higher greater larger less fewer lower smaller others")
 _NUMBER_WORDS = wordset(f"{SMALL_NUMBERS} {TENS}")
+_INFIXES = wordset("times over point choose to out")
+_OPERANDS = _NUMBER_WORDS | wordset("itself second third fourth fifth sixth seventh eighth ninth tenth")
+_RELATES = wordset("of by in after before within")
+_DERIVATIONS = wordset(
+    "square cube divisor divisible logarithm sine cosine tangent successor third fourth fifth ends ending"
+)
+_AMOUNTS = wordset(
+    "total value maximum minimum probability remainder score ratio increased decreased reduced"
+    " price cost profit loss gain discount increase decrease difference average"
+)
 _DOUBTS = NEGATIONS | HEDGES
 _PUNCTUATION = frozenset((",", ";", ":", ".", "break", "⇒", "!"))
 _CONTINUATIONS = frozenset("+-*/^_)]}±∪")
@@ -52,6 +62,8 @@ def without_remarks(tokens: list[Token]) -> list[Token]:
             words = _words(rest)
             if not _DOUBTS.isdisjoint(words) or not _CONSEQUENCES.isdisjoint(words):
                 continue
+            if words[:2] in (["which", "means"], ["which", "becomes"]) and rest[-1].kind == "number" and len(rest) == 3:
+                continue
             if word in _REASONS or (_COPULAS.isdisjoint(words[3:]) and not _offers_value(rest, conditions=1)):
                 return _trimmed(tokens[:position]) or tokens
     return tokens
@@ -73,6 +85,11 @@ def conclusion(tokens: list[Token]) -> Node:
     clause = _trimmed(_after_last(sentence, _CONSEQUENCES))
     clause = without_remarks(clause) if clause else clause
     words = _words(clause)
+    if words[:2] == ["there", "are"] and (
+        relative := next((n for n, token in enumerate(clause) if token.text in ("who", "that")), 0)
+    ):
+        # The "not" of "there are 7 who did not pass" denies nothing of the 7.
+        words = [word for word in words if word != "not" or word in _words(clause[:relative])]
     if not NEGATIONS.isdisjoint(words) or not (HEDGES - {"or"}).isdisjoint(words):
         raise UnreadableError("it denies or doubts its answer")
     if words[:2] in (["there", "are"], ["there", "is"]) and (count := _count(clause[2:])):
@@ -80,6 +97,7 @@ def conclusion(tokens: list[Token]) -> Node:
     if labelled := _labelled_list(clause):
         return labelled
     stated = _after_last(clause, _COPULAS | {"answer"}, colon=True)
+    predicate = len(stated) < len(clause) and any(token.kind != "word" for token in stated[:4])
     if _is_alternative(clause[: len(clause) - len(stated)]):
         raise UnreadableError("it offers more than one answer")
     if not MODIFIERS.isdisjoint(_words(stated)):
@@ -93,7 +111,7 @@ def conclusion(tokens: list[Token]) -> Node:
             raise
     # In "6 of them are divisible by 9", what follows the verb is only a circumstance.
     is_stated = any(not _is_governed(stated, start) for start, _ in _segments(stated))
-    value = _only_value(stated if is_stated else clause)
+    value = _only_value(stated if is_stated else clause, predicate)
     # In "given u = 2, x = 3u = 6" only the last equation is concluded.
     return value.items[-1] if isinstance(value, Collection) and words[:1] in (["given"], ["since"]) else value
 
@@ -103,8 +121,15 @@ def _count(tokens: list[Token]) -> Node | None:
     if len(tokens) < 2 or tokens[0].kind != "number" or tokens[1].kind != "word":
         return None
     words = _words(tokens)
-    is_plain = words[0] not in _PREPOSITIONS | MODIFIERS | _SCALES | {"and"} and "or" not in words[:3]
-    return parse(tokens[:2]) if is_plain else None
+    is_plain = words[0] not in _PREPOSITIONS | MODIFIERS | {"and", *SCALES} and "or" not in words[:3]
+    has_second = any(
+        tokens[start - 1].text in ("and", ",", "but")
+        and not _is_governed(tokens, start)
+        and tokens[start].kind == "number"
+        and end < len(tokens)
+        for start, end in _segments(tokens)[1:]
+    )
+    return parse(tokens[:2]) if is_plain and not has_second else None
 
 
 def _is_alternative(lead: list[Token]) -> bool:
@@ -114,7 +139,8 @@ def _is_alternative(lead: list[Token]) -> bool:
     return "or" in _words(lead) and not _COPULAS.isdisjoint(_words(lead)[:-1])
 
 
-def _only_value(tokens: list[Token]) -> Node:
+def _only_value(tokens: list[Token], predicate: bool) -> Node:
+    """`predicate` says that the value comes soon after "is", as in "is a factor of 7"."""
     if not MODIFIERS.isdisjoint(_words(tokens)):
         raise UnreadableError("its words change the value")
     segments = [(start, end) for start, end in _segments(tokens) if end - start > 1 or tokens[start].kind != "letter"]
@@ -142,12 +168,46 @@ def _only_value(tokens: list[Token]) -> Node:
         raise UnreadableError("it states no value")
     if end < len(tokens) and tokens[end].text.lower() in _NUMBER_WORDS:
         raise UnreadableError("it offers more than one answer")
+    if _goes_on(tokens[end : end + 5]) or _is_operand(tokens, start, end, predicate):
+        raise UnreadableError("its words change the value")
     start += tokens[start].kind in ("=", "≈")
     try:
         # With the next word, which may be its unit.
         return parse(tokens[start : end + 1])
     except UnreadableError:
         return parse(tokens[start:end])
+
+
+def _goes_on(following: list[Token]) -> bool:
+    """As in "5 and up", "5 times x" or "5 to the fourth"."""
+    said = [token for token in following if token.text not in ("the", "of")]
+    if len(said) < 2:
+        return False
+    word, last = said[:2]
+    if word.text == "and":
+        return last.text in _OPEN_ENDS
+    is_operand = last.text in _OPERANDS or (last.kind == "letter" and word.text in ("times", "over"))
+    return is_operand and word.text in _INFIXES and not (len(said) > 2 and said[2].kind == "word")
+
+
+def _is_operand(tokens: list[Token], start: int, end: int, predicate: bool) -> bool:
+    """Whether words make something else of the value: "the square of 7", "is divisible by 7", "erf(7)"."""
+    if not start or any(token.kind == "=" for token in tokens[start:end]):
+        return False
+    *_, before, last = ["", *(token.text.lower() for token in tokens[max(0, start - 2) : start])]
+    if tokens[start].kind == "(" and not tokens[start].spaced:
+        return True
+    if last in _NUMBER_WORDS or (last in _INFIXES - {"to"} and before in _NUMBER_WORDS):
+        return True
+    if last not in _RELATES:
+        return False
+    is_fragment = start <= 3 and last != "by" and (start == 1 or tokens[0].text in ("a", "the"))
+    has_unit = any(token.kind in ("currency", "%", "°") for token in tokens[start:end]) or (
+        end < len(tokens) and tokens[end].text not in ("and", "or")
+    )
+    return before in _DERIVATIONS or (
+        (predicate or is_fragment) and last != "in" and not has_unit and before not in _AMOUNTS
+    )
 
 
 def _is_governed(tokens: list[Token], start: int) -> bool:
@@ -157,6 +217,8 @@ def _is_governed(tokens: list[Token], start: int) -> bool:
         before.pop()
     if before[-1:] == ["and"]:
         return "between" in before
+    if before[-2:-1] in (["after"], ["before"]) and before[-1].endswith("ing"):
+        return True
     return bool(before) and before[-1] in _PREPOSITIONS and before[-2:] != ["total", "of"]
 
 

@@ -1,9 +1,10 @@
 """From the text of an answer to its tree."""
 
 import re
+from contextlib import suppress
 from operator import itemgetter
 
-from assay_verifier.math import prose, words
+from assay_verifier.math import prose, subjects, words
 from assay_verifier.math.cleaning import TEXT_START, clean, unmarked
 from assay_verifier.math.lexer import tokenize
 from assay_verifier.math.limits import UnreadableError
@@ -21,6 +22,27 @@ _NEEDLESS_BRACES = re.compile(r"(?<=[\^_])\{(\w)\}(?![\d.])")
 _DECIMAL_POINT = re.compile(r"\.\d* ?[\\(.\u0305]")
 _ORDINAL_ENDING = re.compile(r"\d[\^{ \x02]*(?:st|nd|rd|th)\b")
 _ASSIGNED = re.compile(r"([A-Za-z]) ?= ?")
+_IDIOMS = [
+    (cue, re.compile(pattern), spelling)
+    for cue, pattern, spelling in (
+        ("mod", r"\( {0,3}(?:\x02 ?mod ?\x03|\\b?mod|mod)([^()]{1,20})\)$", r"\\pmod{\1}"),
+        ("out of", r"^(\d+)[ \x02]+out of[ \x03]+(\d+)$", r"\1/\2"),
+        ("egative", r"^\x02?[Nn]egative[ \x03]+(?=[\d.]+$)", "-"),
+        ("o", r"(?<=\d)\^(?:o|\{o\})(?![A-Za-z])", "°"),
+        (
+            "except",
+            r"^\x02?[Aa]ll real(?:s| numbers) except(?: for)?[ \x03]+(?:x ?= ?)?([-\d/, ]{1,40})\x03?$",
+            r"\\mathbb{R}∖\\{\1\\}",
+        ),
+        (
+            "=",
+            r"^([^,=]{1,20}=(?=[^,=]{0,80}?(?<![a-z])([nk])\b)[^,=]{1,80}?)(?:, {0,3}|\( ?)\2 ?"
+            r"(?:(?:\\geq?|≥) ?[012]|\\in ?\\mathbb\{N\}(?:[\^_]\{?[*+]\}?)?)(?: ?\))?$",
+            r"\1",
+        ),
+        ("mathbb", r"(?<=[^,])\( ?([a-z] ?\\in ?\\mathbb\{Z\}) ?\)$", r", \1"),
+    )
+]
 _INSIGNIFICANT = re.compile(r"[ \x02\x03](?<!\d )|(?<=\d) (?! *[\d.])")
 
 
@@ -95,6 +117,10 @@ def _tree_of(text: str) -> Node:
     try:
         return parse(tokens)
     except UnreadableError:
+        if "=" in text and (named := subjects.with_plain_subject(tokens)):
+            with suppress(UnreadableError):
+                if isinstance(statement := parse(named), Relation):
+                    return statement
         shorter = prose.without_remarks(tokens)
         has_prose = any(token.kind in ("word", "⇒") for token in tokens)
         if shorter is tokens and not has_prose:
@@ -118,6 +144,9 @@ def _is_english(text: str, plain: str) -> bool:
 
 
 def _respelt(text: str) -> str:
+    for cue, pattern, spelling in _IDIOMS:
+        if cue in text:
+            text = pattern.sub(spelling, text)
     if _DECIMAL_POINT.search(text):
         text = with_repeating_decimals_as_fractions(text)
     if " {" in text:

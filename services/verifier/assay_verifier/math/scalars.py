@@ -219,6 +219,9 @@ class Scalars:
             near = bool(self.rules.tolerance) and arb(gap) <= abs(ball(expected)) * self.rules.tolerance
             for decimal in decimals:
                 other = answer if decimal is reference else reference
+                is_count = isinstance(expected, fmpq) and expected.q == 1 and not isinstance(reference, Number)
+                if is_count and decimal is answer:
+                    continue  # 2^100 is as exact as its digits written out
                 if (allowance := self._allowance(decimal, other, decimal is reference)) is not None:
                     near |= gap <= allowance
         self.rounded |= near

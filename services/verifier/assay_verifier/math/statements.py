@@ -47,12 +47,16 @@ class Statement(Struct, frozen=True):
 
 
 def is_name(node: Node) -> bool:
-    """As in x, f(x), AB or (x, y)."""
+    """As in x, f(x), AB, |S|, dy/dx or (x, y)."""
     if isinstance(node, Bracketed):
         return all(map(is_name, node.items))
     if isinstance(node, Apply) and node.op == "mul":
         names = [arg.name for arg in node.args if isinstance(arg, Symbol)]
         return len(names) == len(node.args) and ("".join(names).isupper() or names[0] in "Δd" or ":" in names[-1])
+    if isinstance(node, Apply) and node.op == "abs" and isinstance(inside := node.args[0], Symbol):
+        return inside.name.isupper() or ":" in inside.name
+    if isinstance(node, Apply) and node.op == "div":
+        return all(is_name(part) and tree.children(part)[:1] == (Symbol("d"),) for part in node.args)
     return isinstance(node, Symbol | Call)
 
 

@@ -33,6 +33,8 @@ _METRIC: list[tuple[str, str, str, _Dimensions]] = [
     ("F", "farad", "1", {"kg": -1, "m": -2, "s": 4, "A": 2}),
     ("H", "henry", "1", _ENERGY | {"A": -2}),
     ("T", "tesla", "1", {"kg": 1, "s": -2, "A": -1}),
+    ("Wb", "weber", "1", _ENERGY | {"A": -1}),
+    ("bar", "", "100000", _PRESSURE),
     ("mol", "mole", "1", {"mol": 1}),
     ("M", "molar", "1000", {"mol": 1, "m": -3}),
     ("B", "byte", "8", {"bit": 1}),
@@ -65,6 +67,8 @@ _OTHER: list[tuple[str, str, str, _Dimensions]] = [
     ("mph", "", "44704/100000", _SPEED),
     ("kph kmph", "", "5/18", _SPEED),
     ("atm", "atmosphere", "101325", _PRESSURE),
+    ("Torr torr mmHg", "", "101325/760", _PRESSURE),
+    ("ly", "", "9460730472580800", _LENGTH),
     ("", "erg", "1/10000000", _ENERGY),
     ("", "dyne", "1/100000", _FORCE),
     ("", "bit", "1", {"bit": 1}),
@@ -122,14 +126,19 @@ def read_unit(tokens: list[Token], start: int) -> tuple[Unit, int, bool] | None:
     factors: list[tuple[Unit, int]] = []
     position = end = start
     sign = power = 1
-    doubtful = True
+    doubtful, bracketed = True, False
     while position < start + _MAX_UNIT_TOKENS:
         name, after = _name_at(tokens, position)
         if name in _POWERS and tokens[after].kind != "stop":
             power, position, doubtful = _POWERS[name], after + (tokens[after].kind == "."), False
             continue
         token = tokens[position]
-        certain = token.kind != "letter" or token.upright or name in _PLAIN_SYMBOLS
+        certain = (
+            token.kind != "letter"
+            or token.upright
+            or name in _PLAIN_SYMBOLS
+            or (name[0] == "μ" and tokens[after - 1].upright)
+        )
         unit = _known(name) if certain or factors or name in _PLAIN_LETTERS else None
         if unit is None or (name == "in" and tokens[after].kind in ("word", "letter", "number")):
             break
@@ -140,9 +149,13 @@ def read_unit(tokens: list[Token], start: int) -> tuple[Unit, int, bool] | None:
         exponent, end = _exponent_at(tokens, after)
         factors.append((unit, sign * power * exponent))
         doubtful &= not certain
+        if bracketed and tokens[end].kind == ")":
+            bracketed, end = False, end + 1
         divides = tokens[end].kind == "/" or tokens[end].text == "per"
         sign, power = -1 if divides else sign, 1
         position = end + (divides or tokens[end].kind == "*")
+        if divides and not doubtful and not bracketed and tokens[position].kind == "(":
+            bracketed, position = True, position + 1
     after_nouns = _after_nouns(tokens, end if factors else position)
     if factors:
         return _combined(factors), after_nouns, doubtful and after_nouns == end

@@ -42,7 +42,7 @@ SIGNS = _spellings(
         "\\}": r"\} \rbrace",
         "[": r"[ \lbrack",
         "]": r"] \rbrack",
-        "√": r"√ \sqrt",
+        "√": r"√ \sqrt \surd",
         "∛": "∛",
         "∜": "∜",
         "∞": r"∞ \infty",
@@ -50,7 +50,7 @@ SIGNS = _spellings(
         "π": r"π \pi",
         "⇒": r"⇒ ⟹ ∴ => ⇔ \Rightarrow \implies \Longrightarrow \therefore \iff \Leftrightarrow",
         "…": r"... \ldots \dots \cdots",
-        "frac": r"\frac",
+        "frac": r"\frac \nicefrac \sfrac",
         "over": r"\over",
         "binom": r"\binom",
         "choose": r"\choose",
@@ -108,6 +108,14 @@ WORD_SIGNS = {
 }
 COMMAND_WORDS = {r"\lor": "or", r"\vee": "or", r"\land": "and", r"\wedge": "and", r"\forall": "for", "∀": "for"}
 CHINESE_WORDS = {"或": "or", "或者": "or", "和": "and", "且": "and", "度": "degrees"}
+SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12, "dozen": 12} | {
+    "lakh": 10**5,
+    "lakhs": 10**5,
+    "crore": 10**7,
+    "crores": 10**7,
+    "万": 10**4,
+    "亿": 10**8,
+}
 
 TWO_LETTER_WORDS = wordset("an as at be by do he if in is it no of on or so to up we my me")
 THREE_LETTER_WORDS = wordset(
@@ -124,7 +132,7 @@ TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 
 NEGATIONS = wordset(
     "not cannot never neither nor no none isn't aren't can't doesn't don't won't wasn't couldn't shouldn't wrong"
-    " incorrect false impossible except excluding without unless invalid rejected"
+    " incorrect false impossible except excluding without unless invalid rejected extraneous fails unlikely"
 )
 HEDGES = wordset("or either maybe perhaps possibly might otherwise else alternatively guess unsure whether suppose")
 MODIFIERS = wordset(
@@ -132,5 +140,6 @@ MODIFIERS = wordset(
     " multiples power powers divided multiplied reciprocal opposite inverse above below under beyond exceeds exceed"
     " onwards upwards halves thirds fourths quarter fifths sixths sevenths eighths ninths tenths hundredths"
     " thousandths hundreds thousands millions billions pi infinity almost nearly etc ish"
+    " itself doubled tripled quadrupled halved negated inverted millionths billionths trillions dozens tens twelfths"
 )
 """Words that make a value next to them mean some other value."""

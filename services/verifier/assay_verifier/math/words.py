@@ -14,9 +14,13 @@ TRUTH_VALUES = ({YES, TRUE}, {NO, FALSE})
 _WORD = re.compile(r"[^\W_]+(?:'[a-z]+)?")
 _ONLY_WORDS = re.compile(r"(?:[^\W\d_]++(?:[-'](?=[^\W\d_]{2}|s\b|t\b)|[ ,.!\n]*+))++")
 _VERDICT = re.compile(r"(yes|no|true|false) ?(?:[,.;:!\n]| - |$)", re.IGNORECASE)
+_WAVERING = (
+    r"\b(?:maybe|perhaps|not sure|it depends|I (?:cannot|can't|don't|do not) (?:solve|answer|tell|help|know|determine)"
+    r"|(?:actually|but|and|else),? (?:it is |it's )?(?:{0}) (?:otherwise|if|when|for|because|since))\b"
+)
 _OTHER_VERDICT = {
-    YES: re.compile(r"\b(?:no|false) ?(?:[,.;:!\n)]|$)|\bor not\b|\b(?:maybe|perhaps)\b", re.IGNORECASE),
-    NO: re.compile(r"\byes\b|\bor true\b|[,.;] true\b|\b(?:maybe|perhaps)\b", re.IGNORECASE),
+    YES: re.compile(r"\b(?:no|false) ?(?:[,.;:!\n)]|$)|\bor not\b|" + _WAVERING.format("no|false"), re.IGNORECASE),
+    NO: re.compile(r"\byes\b|\bor true\b|[,.;] true\b|" + _WAVERING.format("true"), re.IGNORECASE),
 }
 _PHRASES: list[tuple[str, Node]] = [
     (r"(?:there (?:is|are) )?no (?:real )?(?:solution|root)s?(?: exists?)?|empty(?: set)?|none", tree.EMPTY),
@@ -107,6 +111,8 @@ def _spelt_number(words: tuple[str, ...]) -> Node | None:
             break
         used += 1
     rest = words[used:]
+    if used and rest == ("and", "half"):
+        return tree.Apply("div", (tree.integer(2 * (total + group) + 1), tree.integer(2)))
     if used and len(rest) == 1 and (parts := _PARTS.get(rest[0].removesuffix("s"))):
         return tree.Apply("div", (tree.integer(total + group), tree.integer(parts)))
     return tree.integer(total + group) if used and len(rest) < 2 and _NOT_NOUNS.isdisjoint(rest) else None
