@@ -81,6 +81,8 @@ class Comparison:
             return False
         if answer.op == reference.op == "congruent":
             return self._in_order(forms.reduced(answer.args), forms.reduced(reference.args))
+        if tree.variables(answer) == tree.variables(reference):
+            return False
         plain = naming.with_plain_letters(answer), naming.with_plain_letters(reference)
         if plain != (answer, reference):
             return self.scalars.equal(*plain)

@@ -47,11 +47,11 @@ _AFTER_VERDICT = re.compile(r"(?:yes|no|true|false)\W(?!.*(?:example|instance|e\
 def disagreement(answer: Answer, reference: Answer, same: Callable[[Node, Node], bool]) -> str:
     """Why the words around two equal values keep them from being the same answer, if they do."""
     ours, theirs = _WORD.findall(answer.text), _WORD.findall(reference.text)
-    if not ours and not theirs:
-        return _after_value(answer, reference, same) if "=" in answer.text and "=" in reference.text else ""
     said, wanted = ({word.lower() for word in side} for side in (ours, theirs))
-    if _restrictions(said) != _restrictions(wanted) and _is_family(answer) and _is_family(reference):
+    if said != wanted and _is_family(answer) and _is_family(reference) and _restrictions(said) != _restrictions(wanted):
         return "only one of them narrows its values in words"
+    if not ours or not theirs:
+        return _after_value(answer, reference, same) if _is_bounded(answer) and _is_bounded(reference) else ""
     given, expected = unmarked(answer.text), unmarked(reference.text)
     if _are_opposed(said, wanted) or _names_another(ours, theirs) or _rates_differ(given, expected):
         return "the words around its value say something else"
@@ -71,6 +71,11 @@ def _after_value(answer: Answer, reference: Answer, same: Callable[[Node, Node],
             if (kinds is Node or _bound_alike(left, right)) and not same(left, right):
                 return "what follows its value differs"
     return ""
+
+
+def _is_bounded(side: Answer) -> bool:
+    """Whether it may end in a bound with no word before it, as in "a_n = 2^n, n ≥ 1"."""
+    return "\\ge" in side.text or "≥" in side.text
 
 
 def _restrictions(words: set[str]) -> frozenset[str]:
