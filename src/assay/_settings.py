@@ -31,6 +31,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     sandbox_packages: tuple[str, ...] = ()
     max_time_limit_s: Annotated[float, Meta(gt=0, le=86_400)] = 60.0
     max_memory_limit_mb: _Count = 8192
+    liberty_file: str | None = None
 
     host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8000
