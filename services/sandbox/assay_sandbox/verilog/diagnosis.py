@@ -1,0 +1,39 @@
+"""What `assay doctor` says of the Verilog tools."""
+
+from collections.abc import Callable, Iterator
+
+from assay._diagnosis import Finding
+from assay._errors import OutageError
+from assay._settings import Settings
+from assay_sandbox.jail import open_jail
+from assay_sandbox.verilog import synthesis
+from assay_sandbox.verilog.cocotb_tests import runner_for
+from assay_sandbox.verilog.icarus import icarus_in
+from assay_sandbox.verilog.yosys import yosys_in
+
+
+def diagnose(settings: Settings) -> Iterator[Finding]:
+    def simulator() -> str:
+        version = icarus_in(open_jail(settings)).version
+        old = " Version 12 compiles more SystemVerilog." if version.split()[-1] < "12" else ""
+        return f"{version} runs a design.{old}"
+
+    def yosys() -> str:
+        found = yosys_in(open_jail(settings))
+        synthesis.verify(found, settings.liberty_file)
+        return f"{found.version} synthesises a design with {settings.liberty_file or 'the built-in gate library'}."
+
+    def cocotb() -> str:
+        runner_for(icarus_in(open_jail(settings)), settings.sandbox_packages)
+        return "It runs a test."
+
+    yield _finding("verilog icarus", simulator)
+    yield _finding("verilog yosys", yosys, required=settings.liberty_file is not None)
+    yield _finding("verilog cocotb", cocotb)
+
+
+def _finding(subject: str, probe: Callable[[], str], *, required: bool = False) -> Finding:
+    try:
+        return Finding("ok", subject, probe())
+    except OutageError as error:
+        return Finding("FAILED" if required else "absent", subject, " ".join(str(error).split()))

@@ -1,0 +1,127 @@
+"""Compiles and simulates with Icarus Verilog, in the jail."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from assay._errors import OutageError
+from assay._text import shorten
+from assay_sandbox.jail import Jail, Limits, Program, Run, Toolchain
+from assay_sandbox.jail.toolchain import find_program, installation
+from assay_sandbox.verilog.outcome import BOTH_TIERS, RejectedError, does_not_compile
+
+DESIGN_FILE = "assay/design.sv"
+INSTALL = "apt-get install iverilog"
+_COMPILED = b"compiled\n"
+_JOINED_FILE = "assay/all.sv"
+_SETTING = re.compile(r"^(?:basedir|module|generation|warnings|out|iwidth|widthcap):.*\n", re.MULTILINE)
+_UNUSED_MODULE = re.compile(r"vhdl_\w+\.vpi$")
+_SHOWN_LINES = 6
+_PLACE = re.compile(r"(?:\./)?assay/(\w+\.sv):(\d+): ?")
+
+
+def toolchain_of(jail: Jail, program: str, install: str, *more: str) -> Toolchain:
+    """`more` are further folders of the program's installation."""
+    if not jail.backend.uses_host_tools:
+        return Toolchain()
+    path = find_program(program, install)
+    return Toolchain((*installation(path), *(str(path.parent.parent / each) for each in more)))
+
+
+class Icarus:
+    """Calls the compiler proper, with the settings that the `iverilog` driver would give it.
+
+    The driver would add a shell and a preprocessor to every compilation, and our sources are already preprocessed.
+    """
+
+    def __init__(self, jail: Jail) -> None:
+        self.jail = jail
+        self.toolchain = toolchain_of(jail, "iverilog", INSTALL)
+        script = "IVERILOG_ICONFIG=settings iverilog -u -g2012 -o assay/image assay/probe.v && vvp -n assay/image"
+        probe = {"assay/probe.v": b'module probe; initial $display("ok"); endmodule'}
+        run = jail.run(Program(self.toolchain, ["sh", "-c", f"{script} && cat settings && vvp -V 2>&1"], probe))
+        printed = run.stdout.decode(errors="replace")
+        folder, version = (
+            re.search(r"^basedir:(.+)", printed, re.MULTILINE),
+            re.search(r"runtime version (\S+)", printed),
+        )
+        if not (printed.startswith("ok\n") and folder and version):
+            complaint = shorten(run.stderr.decode(errors="replace").strip(), 300)
+            raise OutageError(f"Icarus Verilog cannot run a trivial design: {complaint} Install it with: {INSTALL}")
+        self.version = f"Icarus Verilog {version[1]}"
+        self._settings = "".join(line for line in _SETTING.findall(printed) if not _UNUSED_MODULE.search(line))
+        self._compiler = [f"{folder[1]}/ivl", "-Cassay/settings", f"-C{folder[1]}/vvp.conf", "--", _JOINED_FILE]
+
+    def _files(self, sources: Mapping[str, str], *, incomplete: bool = False) -> dict[str, bytes]:
+        joined = "".join(f'`line 1 "{name}" 0\n{source}\n' for name, source in sources.items())
+        settings = self._settings + "ignore_missing_modules:true\n" * incomplete
+        return {_JOINED_FILE: joined.encode(errors="replace"), "assay/settings": settings.encode()}
+
+    def preprocessed(self, source: str, limits: Limits) -> str:
+        command = ["sh", "-c", "iverilog -g2012 -E -o output testbench.sv && cat output"]
+        run = self.jail.run(Program(self.toolchain, command, {"testbench.sv": source.encode()}, limits=limits))
+        if run.failure:
+            raise does_not_compile(_errors(run, {})[0])
+        return run.stdout.decode(errors="replace")
+
+    def compile(self, sources: Mapping[str, str], limits: Limits, *, incomplete: bool = False) -> list[str]:
+        """The compiler's errors, if any. `incomplete` sources may use modules that they do not define."""
+        files = self._files(sources, incomplete=incomplete)
+        run = self.jail.run(Program(self.toolchain, self._compiler, files, limits=limits))
+        return _errors(run, sources) if run.failure else []
+
+    def simulate(self, sources: Mapping[str, str], base: Program, *, keep_image: bool = False) -> Run:
+        """`base` gives the limits, the other files, and as its command the simulator's flags.
+
+        Both steps are one job, which saves a trip to the jail. With `keep_image`, `reply` is the compiled design.
+        """
+        flags: Sequence[str] = base.command if isinstance(base.command, list) else ()
+        steps = [
+            shlex.join(self._compiler),
+            f"echo {_COMPILED.decode().strip()} >&3",
+            *["cat assay/image >&3"] * keep_image,
+            f"exec {shlex.join(['vvp', '-n', *flags, 'assay/image', '-none'])}",
+        ]
+        files = {**base.files, **self._files(sources)}
+        run = self.jail.run(replace(base, command=["sh", "-c", " && ".join(steps)], files=files, replies=True))
+        if run.reply.startswith(_COMPILED):
+            return run
+        if run.stderr.startswith(b"sh: "):
+            raise OutageError(f"Icarus Verilog could not be started: {_first_words(run)}")
+        raise does_not_compile("\n".join(_errors(run, sources)[:_SHOWN_LINES]))
+
+
+@cache
+def icarus_in(jail: Jail) -> Icarus:
+    return Icarus(jail)
+
+
+def reject_if_failed(run: Run) -> None:
+    if failure := run.failure:
+        verdict, what = failure
+        hint = " Is there a loop with no delay in it, or an output that never comes?" * (verdict == "time_limit")
+        raise RejectedError(verdict, f"could not be simulated to the end: the simulator {what}.{hint}", BOTH_TIERS)
+
+
+def _errors(run: Run, sources: Mapping[str, str]) -> list[str]:
+    """A message about the design is followed by its line, since dropping macros may have renumbered it."""
+    if run.exceeded and run.failure:
+        return [f"The compiler {run.failure[1]}."]
+    design, messages = sources.get(DESIGN_FILE, "").split("\n"), []
+    for line in run.stderr[:20_000].decode(errors="replace").splitlines():
+        place = _PLACE.match(line)
+        if "warning:" in line or (place and line[place.end() :].lstrip().startswith(":")):
+            continue
+        if place:
+            number, message = int(place[2]) - 1, shorten(line[place.end() :])  # we put a timescale on the first line
+            if DESIGN_FILE.endswith(place[1]) and 0 < number < len(design):
+                messages.append(f"line {number}: {message}\n    {shorten(design[number].strip())}")
+            else:
+                messages.append(f"{place[1]}:{number}: {message}")
+    return list(dict.fromkeys(messages)) or [_first_words(run)]
+
+
+def _first_words(run: Run) -> str:
+    return shorten(run.stderr[:2000].decode(errors="replace").partition("\n")[0], 400) or "The compiler crashed."

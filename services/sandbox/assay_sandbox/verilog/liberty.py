@@ -1,0 +1,76 @@
+"""The built-in gate library. It models no real process: areas are in NAND gates, and delays ignore wires."""
+
+import re
+
+# name, function, area, and picoseconds with no load
+_GATES = (
+    ("INV", "!A", 0.67, 8),
+    ("BUF", "A", 1.0, 16),
+    ("NAND2", "!(A&B)", 1.0, 10),
+    ("NOR2", "!(A|B)", 1.0, 13),
+    ("AND2", "A&B", 1.33, 18),
+    ("OR2", "A|B", 1.33, 21),
+    ("NAND3", "!(A&B&C)", 1.33, 14),
+    ("NOR3", "!(A|B|C)", 1.33, 20),
+    ("AOI21", "!((A&B)|C)", 1.33, 17),
+    ("OAI21", "!((A|B)&C)", 1.33, 17),
+    ("XOR2", "(A&!B)|(!A&B)", 2.0, 25),
+    ("XNOR2", "(A&B)|(!A&!B)", 2.0, 25),
+    ("MUX2", "(A&!C)|(B&C)", 2.33, 26),
+)
+# name, area, and the asynchronous pins
+_FLIP_FLOPS: tuple[tuple[str, float, dict[str, str]], ...] = (
+    ("DFF", 5.67, {}),
+    ("DFFR", 6.67, {"clear": "R"}),
+    ("DFFS", 6.67, {"preset": "S"}),
+    ("DFFRS", 8.67, {"clear": "R", "preset": "S"}),
+)
+_PICOSECONDS_PER_LOAD = 2
+_MOST_LOAD = 100
+_HEADER = f"""library(assay) {{
+  delay_model : table_lookup;
+  time_unit : "1ps";
+  capacitive_load_unit (1, ff);
+  lu_table_template(by_load) {{
+    variable_1 : input_net_transition;
+    variable_2 : total_output_net_capacitance;
+    index_1 ("0, 100");
+    index_2 ("0, {_MOST_LOAD}");
+  }}
+  cell(TIE0) {{ area : 0; pin(Y) {{ direction : output; function : "0"; }} }}
+  cell(TIE1) {{ area : 0; pin(Y) {{ direction : output; function : "1"; }} }}
+"""
+
+
+def built_in() -> str:
+    return _HEADER + "".join([*(_gate(*each) for each in _GATES), *(_flip_flop(*each) for each in _FLIP_FLOPS)]) + "}\n"
+
+
+def _inputs(pins: list[str]) -> str:
+    return "".join(f"    pin({pin}) {{ direction : input; capacitance : 1; }}\n" for pin in pins)
+
+
+def _gate(name: str, function: str, area: float, delay: int) -> str:
+    pins = sorted(set(re.findall("[A-C]", function)))
+    row = f'"{delay}, {delay + _PICOSECONDS_PER_LOAD * _MOST_LOAD}"'
+    tables = "".join(f" cell_{edge}(by_load) {{ values ({row}, {row}); }}" for edge in ("rise", "fall"))
+    tables += "".join(f' {edge}_transition(by_load) {{ values ("1, 1", "1, 1"); }}' for edge in ("rise", "fall"))
+    timing = "".join(f'      timing() {{ related_pin : "{pin}"; timing_sense : non_unate;{tables} }}\n' for pin in pins)
+    output = f'    pin(Y) {{\n      direction : output;\n      function : "{function}";\n{timing}    }}\n'
+    return f"  cell({name}) {{\n    area : {area};\n{_inputs(pins)}{output}  }}\n"
+
+
+def _flip_flop(name: str, area: float, controls: dict[str, str]) -> str:
+    behaviour = "".join(f' {role} : "{pin}";' for role, pin in controls.items())
+    return (
+        f'  cell({name}) {{\n    area : {area};\n    ff(IQ, IQN) {{ clocked_on : "C"; next_state : "D";{behaviour} }}\n'
+        f'{_inputs(["C", "D", *controls.values()])}    pin(Q) {{ direction : output; function : "IQ"; }}\n  }}\n'
+    )
+
+
+def storage_area(library: str) -> float:
+    """Of the library's smallest latch or flip-flop."""
+    cells = (cell for cell in re.split(r"\bcell\s*\(", library) if re.search(r"\b(?:latch|ff)\s*\(", cell))
+    return min(
+        (float(found[1]) for cell in cells if (found := re.search(r"\barea\s*:\s*\"?([\d.]+)", cell))), default=0
+    )

@@ -1,0 +1,46 @@
+"""What a check says of a design."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from assay._contract import Verdict
+from assay._errors import InvalidTaskError
+
+Tier = Literal["compiles", "interface"]
+BOTH_TIERS: tuple[Tier, ...] = ("compiles", "interface")
+
+
+@dataclass(slots=True)
+class Outcome:
+    verdict: Verdict
+    what: str
+    """Words to follow "The design"."""
+    evidence: str = ""
+    """What `hide_tests` withholds."""
+    tiers: tuple[Tier, ...] = ()
+    share: float = 0.0
+    """How much of a wrong design's behaviour was right."""
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class RejectedError(Exception):
+    """A design can be taken no further."""
+
+    def __init__(self, verdict: Verdict, what: str, tiers: tuple[Tier, ...] = ()) -> None:
+        super().__init__(what)
+        self.outcome = Outcome(verdict, what, tiers=tiers)
+
+
+def does_not_compile(message: str) -> RejectedError:
+    return RejectedError("compile_error", f"does not compile:\n{message}")
+
+
+@contextmanager
+def blaming_the_task(subject: str) -> Iterator[None]:
+    """The task's own code takes the same steps as a response, but failing them makes the task invalid."""
+    try:
+        yield
+    except RejectedError as error:
+        raise InvalidTaskError(f"{subject} {error}") from None

@@ -1,0 +1,249 @@
+"""Stimulus: a row of input bits for each step. Outputs are sampled after every step.
+
+A step changes either data or one clock, never both, so that no design's result depends on a race. Data changes while
+a clock is high as well as while it is low, which tells edges, latches and the two kinds of reset apart.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assay_sandbox.verilog.roles import Levels, Roles
+from assay_sandbox.verilog.values import Bits, Dice, PortValues, counting, to_bits
+
+MOST_EXHAUSTED = 2**16
+MOST_BITS = 2**24
+"""Of inputs and outputs in one part of a stimulus, which is shortened to fit."""
+SHORT_RUN_CYCLES = 300
+LONGEST_RUN_CYCLES = 100_000
+_ENDLESS_COUNTER_CYCLES = 4200
+_LEAST_EXHAUSTIVE_STEPS = 256
+_OPENING_CYCLES = 3
+_PHASE_CYCLES = (12, 24, 24, 48, 96)
+_RESET_CHANCES = (0, 0, 0, 1 / 64, 1 / 64, 1 / 16, 1 / 4)
+_BIASES = (1 / 32, 1 / 8, 1 / 4, 3 / 4, 7 / 8, 31 / 32)
+_MOST_CONSTANTS = 256
+_MOST_ADVANCES = 3
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    rows: Bits
+    warmup: int = 0
+    """Steps before the first that is compared."""
+
+    def then(self, rows: Bits) -> "Stimulus":
+        return Stimulus(np.concatenate([self.rows, rows]), self.warmup)
+
+
+def run_length(spans: Sequence[int]) -> int:
+    """Cycles for chained counters to wrap, and then some."""
+    reachable = [span for span in spans if span <= LONGEST_RUN_CYCLES]
+    least = _ENDLESS_COUNTER_CYCLES if len(reachable) < len(spans) else 0
+    return max(least, min(LONGEST_RUN_CYCLES, 2 * math.prod(reachable) + 32)) if spans else 0
+
+
+class Generator:
+    def __init__(self, ports: list[PortValues], roles: Roles, output_width: int, seed: int, warmup: int) -> None:
+        self._ports = ports
+        self._roles = roles
+        self._dice = Dice(seed)
+        self._warmup = warmup
+        self._width = max(1, sum(port.width for port in ports))
+        self._most_rows = max(64, MOST_BITS // (self._width + output_width))
+        self._corners = {port.width: port.corners() for port in ports}
+
+    def exhaustive(self) -> Stimulus | None:
+        """Every input, in an order that exposes memory; then steps of one bit, which expose a stale output."""
+        total = math.prod(port.count for port in self._ports)
+        if total > min(MOST_EXHAUSTED, self._most_rows):
+            return None
+        order = np.concatenate([self._dice.order(total) for _ in range(-(-_LEAST_EXHAUSTIVE_STEPS // total))])
+        rows = np.zeros((len(order), self._width), np.uint8)
+        for port in self._ports:
+            order, index = np.divmod(order, port.count)
+            rows[:, port.columns] = port.every_value()[index]
+        return self._with_repeats(rows)
+
+    def sampled(self, count: int, constants: set[int]) -> Stimulus:
+        pools, count = self._pools(constants), min(count, self._most_rows)
+        phases = [self._phase(32, pools, timed=False) for _ in range(-(-count // 32))]
+        return self._with_repeats(self._constrained(np.concatenate([*phases, self._each_constant(pools)])))
+
+    def _with_repeats(self, rows: Bits) -> Stimulus:
+        again = rows[self._dice.order(min(len(rows), 128))]
+        return Stimulus(np.concatenate([rows, again, self._one_at_a_time(again[:64])[:256]]))
+
+    def unclocked(self, cycles: int, constants: set[int]) -> Stimulus:
+        """For latches, where two inputs that change together would race."""
+        pools = self._pools(constants)
+        phases = [self._phase(32, pools, timed=True) for _ in range(-(-cycles // 32))]
+        rows = self._one_at_a_time(self._constrained(np.concatenate(phases)))
+        return Stimulus(rows[: min(4 * cycles, self._most_rows)], self._warmup)
+
+    def _one_at_a_time(self, rows: Bits) -> Bits:
+        turn = np.zeros(self._width, np.intp)
+        for number, port in enumerate(self._ports):
+            turn[port.columns] = number
+        changed = turn <= np.arange(max(1, len(self._ports)))[:, None]
+        steps = np.where(changed, rows[1:, None], rows[:-1, None]).reshape(-1, self._width)
+        return _without_repeats(np.concatenate([rows[:1], steps])) if self._ports else steps
+
+    def clocked(self, cycles: int, constants: set[int]) -> Stimulus:
+        pools, dice = self._pools(constants), self._dice
+        stimulus, parts, left = self._opening(), [], min(cycles, self._most_rows // 4)
+        while left > 0:
+            left -= (length := dice.choice(_PHASE_CYCLES))
+            parts.append(self._random_cycles(length, pools))
+        if length := min(run_length(self._roles.spans), SHORT_RUN_CYCLES, self._most_rows // 16):
+            parts += [self.steady_run(levels, length) for levels in self.steady_levels()]
+            parts += [self.steady_run(levels, length, busy=True) for levels in self._roles.advances[:_MOST_ADVANCES]]
+        return stimulus.then(np.concatenate(parts))
+
+    def _opening(self) -> Stimulus:
+        """What a design does before its reset is its own business. Without a reset, its power-up values count."""
+        roles = self._roles
+        data = self._dice.bits(1, self._width).repeat(2 * _OPENING_CYCLES * len(roles.clocks), axis=0)
+        rows = self._steps(_with(data, roles.loads | roles.resets), self._in_turn(len(data)))
+        stimulus = Stimulus(rows, len(rows) - 1 if roles.resets else 0)
+        if self._warmup:
+            data = _with(self._dice.bits(2 * self._warmup * len(roles.clocks), self._width), roles.resets, invert=True)
+            stimulus = stimulus.then(self._steps(data, self._in_turn(len(data))))
+            return Stimulus(stimulus.rows, len(stimulus.rows) - 1)
+        return stimulus
+
+    def _random_cycles(self, cycles: int, pools: dict[int, Bits]) -> Bits:
+        dice, clocks = self._dice, len(self._roles.clocks)
+        data = self._phase(cycles, pools, timed=True).repeat(2, axis=0)
+        if dice.choice((True, False, False)):
+            data = self._phase(2 * cycles, pools, timed=True)
+        chance, together = dice.choice(_RESET_CHANCES), dice.choice((True, False))
+        asserted = dice.bits(len(data), 1 if together else len(self._roles.resets), chance)
+        asserted[:2] |= dice.choice((0, 1))
+        for number, (column, level) in enumerate(self._roles.resets.items()):
+            data[:, column] = asserted[:, 0 if together else number] == level
+        if clocks == 1:
+            return self._steps(data, self._in_turn(len(data)))
+        speeds = np.repeat(np.arange(clocks), [dice.choice((1, 1, 3, 8)) for _ in range(clocks)])
+        turns = speeds[dice.below(len(speeds), len(data))]
+        turns = np.concatenate([turns, np.flatnonzero(np.bincount(turns) % 2)])  # every clock ends low
+        return self._steps(data[np.minimum(np.arange(len(turns)), len(data) - 1)], turns)
+
+    def steady_levels(self) -> list[Levels]:
+        """Settings of the control inputs under which counters may run undisturbed, the likeliest first."""
+        roles, found = self._roles, []
+        fixed = {*roles.clocks, *roles.resets}
+        controls = [port.columns.start for port in self._ports if port.width == 1]
+        for advance in [*sorted(roles.advances, key=len, reverse=True)[:_MOST_ADVANCES], {}]:
+            for other in (1, 0):
+                levels = dict.fromkeys(controls, other) | advance
+                if (levels := {key: levels[key] for key in sorted(levels.keys() - fixed)}) not in found:
+                    found.append(levels)
+        return found
+
+    def steady_run(self, levels: Levels, cycles: int, *, busy: bool = False) -> Bits:
+        """A reset, then a run without one. The other inputs change with every cycle if `busy`, and else seldom."""
+        roles, per_cycle = self._roles, 2 * len(self._roles.clocks)
+        cycles = min(cycles, self._most_rows // per_cycle) + 1
+        hold = 1 if busy else 1024
+        data = self._dice.bits(-(-cycles // hold), self._width).repeat(hold * per_cycle, axis=0)[: cycles * per_cycle]
+        data = _with(_with(data, levels), roles.resets, invert=True)
+        _with(data[:per_cycle], roles.loads | roles.resets)
+        return self._steps(data, self._in_turn(len(data)))
+
+    def replay(self, data: Bits) -> Stimulus:
+        """The inputs of a counterexample, each for one cycle."""
+        if not self._roles.clocks:
+            return Stimulus(data)
+        data = data.repeat(2 * len(self._roles.clocks), axis=0)
+        return self._opening().then(self._steps(data, self._in_turn(len(data))))
+
+    def _in_turn(self, count: int) -> NDArray[np.intp]:
+        return np.arange(count) % len(self._roles.clocks)
+
+    def _steps(self, data: Bits, turns: NDArray[np.intp]) -> Bits:
+        """Each row of data is applied, and then the clock whose turn it is toggles. Clocks start low."""
+        rows = self._constrained(data).repeat(2, axis=0)
+        for number, column in enumerate(self._roles.clocks):
+            level = np.cumsum(turns == number) % 2
+            rows[0, column], rows[2::2, column], rows[1::2, column] = 0, level[:-1], level
+        return _without_repeats(rows)
+
+    def _constrained(self, rows: Bits) -> Bits:
+        for port in self._ports:
+            if port.constraint:
+                rows[:, port.columns] = port.constrained(rows[:, port.columns], self._dice)
+        return rows
+
+    def _pools(self, constants: set[int]) -> dict[int, Bits]:
+        """By width: the constants and their neighbours. One bit wide, they come serially, for sequence detectors."""
+        chosen = sorted(constants, reverse=True)[:_MOST_CONSTANTS] or [0]
+        near = [value + step for value in chosen for step in (0, 0, -1, 1)] + [-value for value in chosen]
+        pools = {width: to_bits(near, width) for width in {*self._corners, self._width}}
+        serial = [f"0{value:b}" for value in chosen if 16 <= value < 2**64]
+        stream = "".join(each + each[::-1] for each in serial).encode()
+        return pools | {1: np.frombuffer(stream, np.uint8)[:, None] - ord("0")}
+
+    def _each_constant(self, pools: dict[int, Bits]) -> Bits:
+        """On each port in turn, on all at once, and across their concatenation."""
+
+        def parts() -> Iterator[Bits]:
+            count = len(pools[self._width])
+            together = self._dice.bits(count, self._width)
+            for port in self._ports:
+                if port.width > 1:
+                    alone = self._dice.bits(count, self._width)
+                    alone[:, port.columns] = together[:, port.columns] = pools[port.width]
+                    yield alone
+            yield from (together, pools[self._width])
+
+        return np.concatenate(list(parts()))[: min(self._most_rows, 8 * _MOST_CONSTANTS)]
+
+    def _phase(self, count: int, pools: dict[int, Bits], *, timed: bool) -> Bits:
+        """Each port keeps one habit for the length of a phase."""
+        dice, rows = self._dice, np.zeros((count, self._width), np.uint8)
+        latest: dict[int, Bits] = {}
+        plain = dice.choice((True, False, False, False))
+        for port in self._ports:
+            if port.columns.start in self._roles.clocks and port.width == 1:
+                continue
+            values = dice.bits(count, port.width) if plain else self._habit(count, port.width, pools, latest)
+            if timed and not plain and dice.choice((True, False, False)):
+                values = dice.held(values, dice.choice((1 / 32, 1 / 8, 1 / 3)))
+            rows[:, port.columns] = latest[port.width] = values
+        return rows
+
+    def _habit(self, count: int, width: int, pools: dict[int, Bits], latest: dict[int, Bits]) -> Bits:
+        dice, pool = self._dice, pools[width]
+        if width == 1:
+            if len(pool) and dice.choice((True, False, False, False)):
+                return pool[(dice.below(len(pool), 1) + np.arange(count)) % len(pool)]
+            return dice.bits(count, 1, dice.choice((0, 1, 1 / 2, 1 / 2, *_BIASES)))
+        match dice.choice(("uniform", "biased", "corners", "corners", "constants", "constants", "few", "small", "kin")):
+            case "biased":
+                return dice.bits(count, width, dice.choice(_BIASES))
+            case "corners":
+                return self._corners[width][dice.below(len(self._corners[width]), count)]
+            case "constants":
+                return pool[dice.below(len(pool), count)]
+            case "few":
+                return dice.bits(4, width)[dice.below(4, count)]
+            case "small":
+                return counting(count, width)[dice.order(count)]
+            case "kin" if width in latest:  # equal to another port, or its complement, give or take a bit
+                flips = dice.bits(count, width, max(1 / 256, 1 / (2 * width)))
+                return latest[width] ^ flips ^ dice.bits(count, 1, 1 / 4)
+        return dice.bits(count, width)
+
+
+def _with(rows: Bits, levels: Levels, *, invert: bool = False) -> Bits:
+    for column, level in levels.items():
+        rows[:, column] = level ^ invert
+    return rows
+
+
+def _without_repeats(rows: Bits) -> Bits:
+    return np.delete(rows, np.flatnonzero((rows[1:] == rows[:-1]).all(axis=1)) + 1, axis=0)

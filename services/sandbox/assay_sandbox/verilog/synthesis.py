@@ -1,0 +1,114 @@
+"""Area and delay from Yosys and ABC, against the golden design's."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from assay._errors import InvalidTaskError, OutageError
+from assay._text import shorten
+from assay_sandbox.jail import Limits
+from assay_sandbox.verilog import liberty
+from assay_sandbox.verilog.design import Design
+from assay_sandbox.verilog.equivalence import Equivalence
+from assay_sandbox.verilog.outcome import RejectedError
+from assay_sandbox.verilog.yosys import Yosys
+
+_LIMITS = Limits(cpu_s=30, memory_mb=2048, output_mb=64, disk_mb=256)
+# Unknowns are resolved before the netlist is written, so that the netlist that is checked is the one that is measured.
+_SCRIPT = """read_verilog -sv design.sv
+hierarchy -check -top {top}
+proc
+flatten
+opt -nodffe -nosdff
+memory
+opt -full -nodffe -nosdff
+setundef -undriven -zero
+opt_clean -purge
+design -save measured
+setundef -init -zero
+write_verilog -noattr netlist.v
+design -load measured
+synth -top {top} -noabc
+dfflegalize -cell $_DFF_?_ 01 -cell $_DFF_???_ 01 -cell $_DFFSR_???_ 01 -cell $_DLATCH_?_ 01
+dfflibmap -liberty cells.lib
+abc -liberty cells.lib -script +strash;dc2;dch;map,-G,250;topo;stime,-p
+opt_clean -purge
+tee -o cells.txt stat -liberty cells.lib
+"""
+_DELAY = re.compile(rb"^ABC: .*Delay *= *([\d.]+) ps", re.MULTILINE)
+_AREA = re.compile(r"Chip area for module .*: *([\d.]+)")
+_UNMAPPED = re.compile(r"^ +(?:(\d+) +(?:- +)?)?(\$(?!scopeinfo)\w+)(?: +(\d+))?$", re.MULTILINE)
+
+
+class Figures(NamedTuple):
+    area: float
+    delay: float
+    """Of the longest path through logic, in picoseconds."""
+
+
+@cache
+def _library(path: str | None) -> bytes:
+    if path is None:
+        return liberty.built_in().encode()
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise OutageError(f"The setting `liberty_file` names a file that cannot be read: {error.strerror}.") from None
+
+
+def _synthesise(yosys: Yosys, library: bytes, design: Design) -> tuple[Figures, str]:
+    files = {"design.sv": design.source.encode(), "cells.lib": library}
+    run = yosys.run(_SCRIPT.format(top=design.top), files, _LIMITS, ("netlist.v", "cells.txt"))
+    if failure := run.failure:
+        error = re.search(rb"ERROR: .*", run.stderr + run.stdout[-2000:])
+        reason = shorten(error[0].decode(errors="replace")) if error else f"Yosys {failure[1]}."
+        raise RejectedError(failure[0], f"cannot be synthesised: {reason}")
+    cells = run.files["cells.txt"].decode(errors="replace")
+    area = float(found[1]) if (found := _AREA.search(cells)) else 0.0
+    for before, name, after in _UNMAPPED.findall(cells):
+        if not name.startswith("$_DLATCH_"):
+            raise RejectedError("compile_error", f"cannot be synthesised: the library has no cell for {name}.")
+        area += int(before or after) * _latch_area(library)
+    delay = max(map(float, _DELAY.findall(run.stdout)), default=0.0)
+    return Figures(round(area, 3), delay), run.files["netlist.v"].decode(errors="replace")
+
+
+@cache
+def _latch_area(library: bytes) -> float:
+    """Yosys maps no latches, and they must not come free."""
+    return liberty.storage_area(library.decode(errors="replace"))
+
+
+@cache
+def verify(yosys: Yosys, liberty_file: str | None) -> None:
+    """A library or an ABC that does not work is our fault, not that of each golden design in turn."""
+    probe = "module probe(input c, a, b, output reg q); always @(posedge c) q <= a ^ b; endmodule"
+    try:
+        figures, _ = _synthesise(yosys, _library(liberty_file), Design(probe, "probe"))
+    except RejectedError as error:
+        raise OutageError(f"With this Yosys and gate library, a trivial design {error}") from None
+    if not all(figures):
+        raise OutageError("With this Yosys and gate library, a trivial design has no area or no delay.")
+
+
+class Synthesis:
+    def __init__(self, yosys: Yosys, liberty_file: str | None, equivalence: Equivalence) -> None:
+        verify(yosys, liberty_file)
+        self._yosys, self._library, self._equivalence = yosys, _library(liberty_file), equivalence
+        self.version = yosys.version
+        try:
+            self.golden = self.measure(equivalence.golden)
+        except RejectedError as error:
+            raise InvalidTaskError(f"`area` and `delay` cannot be scored: the golden design {error}") from None
+
+    def measure(self, design: Design) -> Figures:
+        figures, netlist = _synthesise(self._yosys, self._library, design)
+        if not self._equivalence.accepts_netlist(netlist, design.top):
+            raise RejectedError("wrong_answer", "behaves differently once it is synthesised.")
+        return figures
+
+
+def merit(golden: float, own: float) -> float:
+    """A half for matching the golden, towards 1 for beating it, towards 0 for falling behind."""
+    return golden / (golden + own) if golden + own else 0.5

@@ -1,0 +1,50 @@
+"""Runs Yosys in the jail."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+
+from assay._errors import OutageError
+from assay._text import shorten
+from assay_sandbox.jail import Jail, Limits, Program, Run
+from assay_sandbox.verilog.icarus import toolchain_of
+
+INSTALL = "apt-get install yosys"
+_SHARED_FILES = "share/yosys"
+
+
+class _MissingError(OutageError):
+    pass
+
+
+class Yosys:
+    def __init__(self, jail: Jail) -> None:
+        self._jail = jail
+        try:
+            self._toolchain = toolchain_of(jail, "yosys", INSTALL, _SHARED_FILES)
+        except OutageError as error:
+            raise _MissingError(str(error)) from None
+        run = jail.run(Program(self._toolchain, ["sh", "-c", "yosys -V"]))
+        if not (found := re.match(r"Yosys \S+", run.stdout.decode(errors="replace"))):
+            complaint = shorten(run.stderr.decode(errors="replace").strip(), 300)
+            problem = _MissingError if run.exit_code == 127 and not jail.backend.uses_host_tools else OutageError
+            raise problem(f"Yosys does not start: {complaint} Install it with: {INSTALL}")
+        self.version = found[0]
+
+    def run(self, script: str, files: Mapping[str, bytes], limits: Limits, collect: tuple[str, ...] = ()) -> Run:
+        files = {**files, "script.ys": script.encode()}
+        command = ["yosys", "-Q", "-T", "-s", "script.ys"]
+        return self._jail.run(Program(self._toolchain, command, files, limits=limits, collect=collect))
+
+
+@cache
+def yosys_in(jail: Jail) -> Yosys:
+    return Yosys(jail)
+
+
+def yosys_if_installed(jail: Jail) -> Yosys | None:
+    """One that is installed and broken is still an outage."""
+    try:
+        return yosys_in(jail)
+    except _MissingError:
+        return None
