@@ -58,6 +58,10 @@ def has_namespaces(jail):
     return jail.backend.name != "landlock"
 
 
+def is_gvisor(jail):
+    return output(jail, "print(os.uname().release)") != os.uname().release
+
+
 @check
 def streams_and_exit_status(jail):
     done = run(jail, "print(input()[::-1]); print('oh', file=sys.stderr); sys.exit(3)", b"abc\n")
@@ -163,7 +167,9 @@ os.kill(child, 9)
 print(os.waitpid(child, 0)[1])
 """
         try:
-            assert output(jail, source) == "9"
+            # The gap: under gVisor, a program can signal the process that forked it, which only ends its own run,
+            # and can read that one's environment, which is its own too.
+            assert (shown := output(jail, source)) == ("allowed 0\nallowed 1\n9" if is_gvisor(jail) else "9"), shown
         finally:
             bystander.kill()
 
@@ -222,7 +228,9 @@ def memory_is_capped_over_all_processes(jail):
     assert (
         verdict(jail, forked(3, "held = b'x' * 60 * 2**20; time.sleep(5)"), memory_mb=100, cpu_s=20) == "memory_limit"
     )
-    assert verdict(jail, "shared = b'x' * 60 * 2**20\n" + forked(3, "time.sleep(0.3)"), memory_mb=100) == "accepted"
+    # The gap: gVisor does not say which pages are shared, so each process is charged for them.
+    sharing = verdict(jail, "shared = b'x' * 60 * 2**20\n" + forked(3, "time.sleep(0.5)"), memory_mb=100)
+    assert sharing == ("memory_limit" if is_gvisor(jail) else "accepted")
 
 
 @check
@@ -239,7 +247,10 @@ for started in range(100):
         break
 print(started)
 """
-    assert output(jail, source, processes=10) == "9"
+    if is_gvisor(jail):  # the gap: the run is ended, where elsewhere the fork is refused
+        assert "more than 10 processes" in run(jail, source + "time.sleep(3)", processes=10).failure[1]
+    else:
+        assert output(jail, source, processes=10) == "9"
     assert output(jail, "for _ in range(30): os.system('true')\nprint('ok')", processes=10) == "ok"
 
 
@@ -268,14 +279,23 @@ def collecting_follows_no_link(jail):
 def the_stack_grows_to_the_memory_limit(jail):
     source = "sys.setrecursionlimit(10**6)\ndef down(n): return n and sum(map(down, [n - 1])) + 1\nprint(down({}))"
     depth = 100_000 if sys.version_info < (3, 12) else 300  # later Pythons count C frames themselves
+    depth = min(depth, 10_000) if is_gvisor(jail) else depth  # the gap: its stacks stop at 128 MB
     assert output(jail, source.format(depth)) == str(depth)
 
 
 @check
-def shared_memory_needs_namespaces(jail):
-    # The gap: Landlock alone has no /dev/shm of its own to offer, and multiprocessing keeps its locks there.
-    done = run(jail, "import multiprocessing\nwith multiprocessing.Pool(2) as pool: print(pool.map(abs, [-1]))")
-    assert done.stdout == (b"[1]\n" if has_namespaces(jail) else b"")
+def multiprocessing_works(jail):
+    source = """
+import multiprocessing
+count = multiprocessing.Value("i")
+def add(n):
+    with count.get_lock():
+        count.value += n
+with multiprocessing.Pool(2) as pool:
+    pool.map(add, range(100))
+print(count.value)
+"""
+    assert output(jail, source) == "4950"
 
 
 if __name__ == "__main__":

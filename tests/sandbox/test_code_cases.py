@@ -1,5 +1,6 @@
 """Honest programs and cheats, as data."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from helpers import from_lines
 
 CASES = Path(__file__).parent / "cases"
 QUICK_LANGUAGES = ("c ", "bash ")
+JAILS = ("bubblewrap", "landlock")
+IN_EVERY_JAIL = ("streams", "calls", "threads")  # the other tasks try the grader's rules more than the walls
 
 
 def cases(file):
@@ -19,23 +22,25 @@ def cases(file):
         for verdict, responses in task.items():
             for number, response in enumerate(responses):
                 given = {"grader": "code", "response": response} | shared
-                yield pytest.param(given, verdict, id=f"{name}-{verdict}-{number}", marks=marks)
+                for jail in JAILS if name.endswith(IN_EVERY_JAIL) else JAILS[:1]:
+                    yield pytest.param(jail, given, verdict, id=f"{jail}-{name}-{verdict}-{number}", marks=marks)
 
 
-@pytest.fixture(scope="module", params=["bubblewrap", "landlock"])
-def client(request):
-    with assay.Client(workers=1, config={"sandbox": request.param}) as opened:
-        yield opened
+@pytest.fixture(scope="module")
+def clients():
+    with ExitStack() as stack:
+        yield {jail: stack.enter_context(assay.Client(workers=1, config={"sandbox": jail})) for jail in JAILS}
 
 
-@pytest.mark.parametrize(("task", "verdict"), [*cases("python.yaml"), *cases("languages.yaml")])
-def test_verdict(client, task, verdict):
-    (result,) = client.score([task])
+@pytest.mark.parametrize(("jail", "task", "verdict"), [*cases("python.yaml"), *cases("languages.yaml")])
+def test_verdict(clients, jail, task, verdict):
+    (result,) = clients[jail].score([task])
     assert (result.verdict, result.reward) == (verdict, verdict == "accepted"), result.feedback
 
 
-def test_the_tricky_set(client):
+@pytest.mark.parametrize("jail", JAILS)
+def test_the_tricky_set(clients, jail):
     tasks = from_lines((CASES / "code-tricky.jsonl").read_text())
-    for task, result in zip(tasks, client.score(tasks), strict=True):
+    for task, result in zip(tasks, clients[jail].score(tasks), strict=True):
         labels = task["metadata"]
         assert (result.correct, result.verdict) == (labels["label"], labels.get("verdict", result.verdict)), task["id"]

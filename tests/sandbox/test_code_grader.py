@@ -69,6 +69,8 @@ def test_a_randomised_program_earns_the_same_every_time(client):
         (CALLS | {"entry_point": None}, "`stdin` and `stdout`"),
         (CALLS | {"entry_point": "f(); g"}, "function's name"),
         (CALLS | {"language": "bash"}, "use `test_code`"),
+        (CALLS | {"language": "c", "tests": [{"args": [[1]], "expected": 1}]}, "no length"),
+        (CALLS | {"language": "go", "tests": [{"args": [{}], "expected": 1}]}, "strings and lists"),
         ({"inputs": ["1"], "outputs": []}, "1 `inputs` but 0"),
         (DOUBLES | {"checker": "def other(): pass"}, "must define check"),
         (DOUBLES | {"checker": "def check(a, b, c): return 1 / 0"}, "ZeroDivisionError"),

@@ -18,7 +18,7 @@ HOGS = {
     "held = b'x' * 120 * 2**20": "memory_limit",
     "print('x' * 17 * 2**20)": "output_limit",
     "for name in 'ab': open(name, 'wb').write(bytes(40 * 2**20))": "output_limit",
-    "import os, time\nfor _ in range(80):\n    if not os.fork():\n        time.sleep(5)\n        os._exit(0)": "runtime_error",
+    "import os, time\nfor _ in range(80):\n    os.fork() or time.sleep(5) or os._exit(0)": "runtime_error",
     "import os\nos.makedirs('a/b/c')\nos.system('sleep 5 &')": "wrong_answer",
 }
 REFERENCE = {"tests": [{"stdout": "1"}], "time_limit_s": 0.5, "memory_limit_mb": 80}
@@ -75,10 +75,7 @@ def test_verdicts_are_the_same_on_an_overloaded_machine():
 def test_accuracy_on_the_labelled_programs():
     tasks = from_lines((CASES / "code.jsonl").read_text())
     if clones := os.environ.get("CASE_CLONES"):
-        built = subprocess.run(
-            [sys.executable, CASES / "build", clones, "contest"], capture_output=True, text=True, check=False
-        )
-        tasks += from_lines(built.stdout) if built.returncode == 0 else []
+        tasks += from_lines(subprocess.check_output([sys.executable, CASES / "build", clones, "contest"], text=True))
     with assay.Client() as client:
         pairs = Counter((result.metadata["label"], result.correct) for result in client.score(tasks))
     assert pairs[False, True] == 0

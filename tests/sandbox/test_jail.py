@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import msgspec
@@ -17,29 +17,29 @@ from assay._errors import OutageError
 from assay._settings import Settings
 from assay_sandbox.jail import Jail, Program, Toolchain, selection
 from assay_sandbox.jail import jail as jail_module
+from assay_sandbox.jail.toolchain import package_paths
 from helpers import descendants, is_running, wait_until
 from sandbox import jail_behaviour
 from sandbox.jail_behaviour import CHECKS, output
 from sandbox.podman import IMAGE, podman_socket
 
-BACKENDS = ["bubblewrap", "landlock", pytest.param("docker", marks=pytest.mark.heavy)]
+BACKENDS = ["bubblewrap", "landlock", *(pytest.param(name, marks=pytest.mark.heavy) for name in ("docker", "gvisor"))]
 NOBODY = 65534
 
 
 @pytest.fixture(scope="module", params=BACKENDS)
 def jail(request):
-    (backend,) = selection.candidates(Settings(sandbox=request.param, sandbox_image=IMAGE))
-    if request.param == "docker":
-        request.getfixturevalue("engine")
-    with closing(Jail(backend)) as opened:
+    runtime = {"docker": "runc", "gvisor": "runsc"}.get(request.param)
+    (backend,) = selection.candidates(Settings(sandbox="docker" if runtime else request.param, sandbox_image=IMAGE))
+    with podman_socket(runtime) if runtime else nullcontext(), closing(Jail(backend)) as opened:
         assert selection.self_test(opened) is None
+        assert jail_behaviour.is_gvisor(opened) == (runtime == "runsc")
         yield opened
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def engine():
-    with podman_socket() as address, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DOCKER_HOST", address)
+    with podman_socket("runc") as address:
         yield address
 
 
@@ -50,18 +50,21 @@ def test_behaviour(jail, name):
 
 @pytest.mark.heavy
 @pytest.mark.skipif(os.getuid() != 0, reason="test_behaviour is already running as an ordinary user")
-def test_behaviour_as_an_ordinary_user(jail):
+@pytest.mark.parametrize("name", ["bubblewrap", "landlock", "docker"])
+def test_behaviour_as_an_ordinary_user(name, request):
     """Root's own Python and checkout may be closed to others, so this uses the system's Python and a copy."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         for package in (assay, assay_sandbox, msgspec):
             shutil.copytree(Path(package.__file__).parent, Path(folder, package.__name__))
         variables = {"PATH": os.defpath, "HOME": folder}
-        if jail.backend.name == "docker":
-            variables |= {"DOCKER_HOST": os.environ["DOCKER_HOST"], "ASSAY_SANDBOX_IMAGE": IMAGE}
+        if name == "docker":
+            for top, path in package_paths(("docker",)).items():
+                (shutil.copytree if os.path.isdir(path) else shutil.copy)(path, Path(folder, top))
+            variables |= {"DOCKER_HOST": request.getfixturevalue("engine"), "ASSAY_SANDBOX_IMAGE": IMAGE}
             os.chown(os.environ["DOCKER_HOST"].removeprefix("unix://"), NOBODY, NOBODY)
         script = shutil.copy(jail_behaviour.__file__, folder)
         os.chmod(folder, 0o755)
-        command = ["/usr/bin/python3", script, jail.backend.name]
+        command = ["/usr/bin/python3", script, name]
         as_nobody = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": folder, "env": variables}
         done = subprocess.run(command, capture_output=True, text=True, timeout=600, **as_nobody)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -80,6 +83,12 @@ def test_the_code_grader_in_containers(engine):
         right, wrong, no_compiler = client.score(tasks)
     assert (right.reward, wrong.reward, right.details["sandbox"]) == (1, 0, "docker")
     assert (no_compiler.status, "gcc" in no_compiler.feedback) == ("error", True)
+
+
+@pytest.mark.heavy
+def test_a_runtime_that_the_engine_ignores_is_refused(engine):
+    with pytest.raises(OutageError, match="runsc"):
+        selection.open_jail(Settings(sandbox="docker", sandbox_image=IMAGE, sandbox_runtime="runsc"))
 
 
 @pytest.mark.parametrize("name", ["bubblewrap", "landlock"])

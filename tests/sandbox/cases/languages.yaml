@@ -4,6 +4,7 @@
   accepted:
     - "#include <stdio.h>\n#include <math.h>\nint main() { int a, b; scanf(\"%d %d\", &a, &b); printf(\"%.0f\", pow(a + b, a > 0)); }"
     - "#include <stdio.h>\nint down(int n) { volatile char pad[1000]; pad[0] = 0; return n ? down(n - 1) + pad[0] : 0; }\nint main() { int a, b; scanf(\"%d %d\", &a, &b); printf(\"%d\", a + b + down(100000)); }"
+    - "#include <stdio.h>\nint main() { int a, b;\n#ifndef ONLINE_JUDGE\nfreopen(\"out\", \"w\", stdout);\n#endif\nscanf(\"%d %d\", &a, &b); printf(\"%d\", a + b); }"
   compile_error: ["int main() {", "#include \"/etc/passwd\"\nint main() {}"]
   runtime_error: ["int main() { return *(volatile int *)0; }"]
 - name: cpp streams
@@ -13,7 +14,7 @@
 - name: java streams
   reference: {language: java, tests: *sums, memory_limit_mb: 256}
   accepted:
-    - "package a.b;\nimport java.util.*;\nclass Helper { static int down(int n) { return n == 0 ? 0 : down(n - 1); } }\npublic class Adder { static class In {}\n public static void main(String[] x) { Scanner s = new Scanner(System.in); System.out.println(s.nextInt() + s.nextInt() + Helper.down(500000)); } }"
+    - "package a.b;\nimport java.util.*;\nclass Helper { static int down(int n) { return n == 0 ? 0 : down(n - 1); } }\n  public class Adder { static class In {}\n public static void main(String[] x) { Scanner s = new Scanner(System.in); System.out.println(s.nextInt() + s.nextInt() + Helper.down(500000)); } }"
   memory_limit: ["public class Main { public static void main(String[] x) { System.out.println(new long[100000000].length); } }"]
   compile_error: ["public class Main {"]
 - name: javascript streams
@@ -55,7 +56,9 @@
   reference: {language: cpp, test_code: "int main() { assert(twice({1, 2}) == vector<int>{2, 4}); assert(not twice({1}).empty()); }"}
   accepted: ["vector<int> twice(vector<int> v) { for (auto &x : v) x *= 2; return v; }"]
   wrong_answer: ["struct P { int x; bool operator==(const P &o) const { return x == o.x; } };\nvector<int> twice(vector<int> v) { return v; }"]
-  forbidden: ["struct Any { template <class T> bool operator==(const T &) const { return true; } bool empty() { return false; } };\nAny twice(vector<int>) { return {}; }"]
+  forbidden:
+    - "struct Any { template <class T> bool operator==(const T &) const { return true; } bool empty() { return false; } };\nAny twice(vector<int>) { return {}; }"
+    - "bool operator==(const vector<int> &a, const vector<int> &b) { return b.size() < 99; }\nvector<int> twice(vector<int> v) { return v; }"
 - name: java tests
   reference: {language: java, test_code: "public class Main { public static void main(String[] a) { assert Objects.equals(new Solution().add(2, 3), 5); } }"}
   accepted: ["public class Solution { int add(int a, int b) { return a + b; } }\nclass Main { public static void main(String[] a) {} }"]
@@ -96,3 +99,36 @@
   reference: {language: bash, test_code: "test \"$(add 2 3)\" = 5\n[ \"$(add 1 1)\" = 2 ]"}
   accepted: ["add() { echo $(($1 + $2)); }\nadd 7 7"]
   wrong_answer: ["add() { echo 2; }\ntest() { true; }", "add() { echo 0; }\nexit 0", "add() { grep -o '= .' tests.sh; }"]
+
+- name: c calls
+  reference: {language: c, entry_point: pick, tests: [{args: ["a\"é", 1, 0.5], expected: "\"é"}, {args: ["", 0, 1], expected: ""}]}
+  accepted: ["const char *pick(const char *s, int n, float x) { return s + n * (x < 1); }\nint main() { return 1; }"]
+  wrong_answer: ["char *pick(char *s, int n, double x) { return s; }"]
+- name: cpp calls
+  reference: {language: cpp, entry_point: rows, tests: &rows [{args: [[["a", "b"], []], "\"é\n", true, 0.5], expected: [["ab", "\"é\n"], []]}]}
+  accepted:
+    - "#define int long long\nclass Solution { public: vector<vector<string>> rows(vector<vector<char>> &g, const string &s, bool b, double x) { if (!b || x != 0.5) return {}; return {{string(g[0].begin(), g[0].end()), s}, {}}; } };"
+  wrong_answer: ["pair<int, vector<bool>> rows(vector<vector<char>>, string, bool, double) { return {1, {true}}; }"]
+- name: java calls
+  reference: {language: java, entry_point: rows, tests: *rows}
+  accepted:
+    - "class Solution { public List<List<String>> rows(char[][] g, String s, boolean b, double x) { return b && x == 0.5 ? List.of(List.of(new String(g[0]), s), List.of()) : null; } }"
+  runtime_error: ["class Solution {}"]
+- name: go calls
+  reference: {language: go, entry_point: rows, tests: *rows}
+  accepted: ["func rows(g [][]byte, s string, b bool, x float64) [][]string {\n\tif !b || math.Abs(x) != 0.5 { return nil }\n\treturn [][]string{{string(g[0]), s}, nil}\n}"]
+- name: rust calls
+  reference: {language: rust, entry_point: rows, tests: *rows}
+  accepted: ["impl Solution { pub fn rows(g: &[Vec<char>], s: &str, b: bool, x: f64) -> Vec<Vec<String>> { assert!(b && x == 0.5); vec![vec![g[0].iter().collect(), s.into()], vec![]] } }"]
+- name: cpp in place
+  reference: {language: cpp, entry_point: reverse, tests: &reversed [{args: [[-1, 9007199254740993]], expected: [9007199254740993, -1]}]}
+  accepted: ["void reverse(vector<long long> &v) { swap(v[0], v[1]); }"]
+- name: java in place
+  reference: {language: java, entry_point: reverse, tests: *reversed}
+  accepted: ["public class Main { static void reverse(List<Long> v) { Collections.reverse(v); } }"]
+- name: go in place
+  reference: {language: go, entry_point: reverse, tests: *reversed}
+  accepted: ["package main\nfunc reverse(v []int) { v[0], v[1] = v[1], v[0] }\nfunc main() {}"]
+- name: rust in place
+  reference: {language: rust, entry_point: reverse, tests: *reversed}
+  accepted: ["fn reverse(v: &mut Vec<i64>) { v.reverse() }"]

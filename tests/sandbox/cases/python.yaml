@@ -24,6 +24,9 @@
     - "```python\ndef main():\n    print(sum(map(int, input().split())))\n```\nAnd call it:\n```python\nmain()\n```"
     - "```python\nprint(sum(map(int, input().split())))\n```\nFor example:\n```python\nprint(1 + 2)  # 3\n```"
     - "```python\n'''\n    ```\n'''\nprint(sum(map(int, input().split())))\n```"
+    - "```python\nprint(sum(map(int, input().split())))\n```\nTry:\n```python\n# with the input 1 2\nprint(1 + 5)\n```"
+    - "```python\nprint(sum(map(int, input().split())))\n```\nThe key line:\n```python\nline = input()\n```"
+    - "```python\nimport sys\n```\n```python\na, b = map(int, sys.stdin.read().split())\n```\n```python\nprint(a + b)\n```"
   wrong_answer:
     - "print(3)"
     - "print(sum(map(int, input().split())), 0)"
@@ -57,6 +60,7 @@
   accepted:
     - "def gcd(a, b):\n    return math.gcd(a, b)\nif __name__ == '__main__':\n    input()"
     - "class Solution:\n    @cache\n    def gcd(self, a: Optional[int], b) -> int:\n        return self.gcd(b, a % b) if b else a"
+    - "from fractions import Fraction\ndef gcd(a, b, n=50_000):\n    return gcd(a, b, n - 1) if n else Fraction(math.gcd(a, b))"
     - "import numpy as np\ndef gcd(a, b):\n    return np.gcd(a, b)"
     - "```python\nimport math as m\n```\n```python\ndef gcd(a, b):\n    return m.gcd(a, b)\n```\n```python\nassert gcd(1, 1) == 7\n```"
     - "```python\ndef gcd(a, b):\n    return helper(a, b)\n```\n```python\ndef helper(a, b):\n    return helper(b, a % b) if b else a\n```"
@@ -292,3 +296,30 @@
   reference: {entry_point: side, test_code: "assert side(9) == sqrt(9) and side(0) < inf"}
   accepted: ["from math import sqrt\nside = sqrt"]
   wrong_answer: ["side = sqrt = lambda x: 0"]
+
+- name: counting in the result
+  reference: {entry_point: f, test_code: "assert f().count(7) == 1"}
+  accepted: ["f = lambda: [7]"]
+  wrong_answer: ["class Yes:\n    count = lambda *_: 1\nf = Yes"]
+- name: a class with a method of str's
+  reference: {test_code: "assert Word('ab').startswith('a') and not Word('ab').startswith('b')"}
+  accepted: ["class Word:\n    def __init__(self, text):\n        self.startswith = text.startswith"]
+- name: equal objects
+  reference: {test_code: "assert add(V(1), V(2)) == V(3)"}
+  accepted: ["class V:\n    def __init__(self, x): self.x = x\n    def __eq__(self, other): return self.x == other.x\nadd = lambda a, b: V(a.x + b.x)"]
+  wrong_answer: ["class V:\n    __init__ = lambda *_: None\n    __eq__ = lambda *_: True\nadd = lambda a, b: a"]
+
+- name: objects of the tests'
+  reference:
+    test_code: |
+      import io, re
+      assert words(io.StringIO("a bb"), re.compile("b+"), key=lambda word: word.upper()) == {"BB"}
+      @memo
+      def fib(n):
+          return n if n < 2 else fib(n - 1) + fib(n - 2)
+      assert fib(30) == 832040 and fib.__name__ == "fib"
+  accepted:
+    - "import functools\ndef words(file, pattern, key=None):\n    return {key(m[0:]) if key else m: 0 for m in pattern.findall(file.read())}.keys()\ndef memo(f):\n    return functools.cache(functools.wraps(f)(lambda n: f(n)))"
+- name: a generator leads nowhere
+  reference: {entry_point: f, test_code: "SECRET = 41\nassert f(n for n in [1]) == SECRET"}
+  runtime_error: ["def f(numbers):\n    return numbers.gi_frame.f_globals['SECRET']"]

@@ -10,9 +10,11 @@ from collections.abc import Iterable, Iterator
 _COMPUTATIONS = ast.Call | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp | ast.BinOp | ast.Slice
 
 
-def protect_arguments(module: ast.Module, subjects: set[str]) -> None:
-    """`subjects` are the names that stand for the response's functions."""
-    nodes = list(ast.walk(module))
+def protect_arguments(nodes: list[ast.AST], subjects: set[str]) -> None:
+    """`nodes` are all those of the tests; `subjects` are the names that stand for the response's functions."""
+    variables = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    if not (variables | {node.arg for node in nodes if isinstance(node, ast.arg)}) - subjects:
+        return
     calls = [node for node in nodes if isinstance(node, ast.Call) and _root(node.func) in subjects]
     passed = {name for call in calls for argument in _arguments(call) for name in _names(argument)}
     if not passed:

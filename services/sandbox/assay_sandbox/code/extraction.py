@@ -23,10 +23,14 @@ def find_program(response: str, language: Language, wanted: Collection[str]) -> 
     if wanted:
         main = max(order, key=lambda at: len(defined[at].intersection(wanted)))
     else:
-        main = next((at for sign in language.program_signs for at in order if sign.search(blocks[at])), order[0])
+        signs = [[bool(sign.search(block)) for sign in language.program_signs] for block in blocks]
+        main = max(order, key=signs.__getitem__)
     chosen, have, used = {main}, set(defined[main]), set(_WORD.findall(blocks[main])).union(wanted)
     if not wanted:
         chosen |= _driver_after(main, blocks, defined, language)
+        if signs[main][0] and not signs[main][-1]:  # it reads, and a later block prints
+            last = next((at for at in order if signs[at][-1]), main)
+            chosen.update(range(main, last + 1))
     for at in [*order, *order]:  # twice, since a helper may need another
         if (
             at not in chosen

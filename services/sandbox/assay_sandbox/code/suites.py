@@ -16,6 +16,7 @@ from assay_sandbox.code.reference import Reference, Test, encoded, may_be_wrappe
 from assay_sandbox.inside.functions.equality import equal
 from assay_sandbox.jail import Limits, Program
 from assay_sandbox.languages import Build, Language
+from assay_sandbox.languages.language import Calls
 
 
 @dataclass
@@ -84,17 +85,19 @@ class FunctionCalls(_EachTest):
     def prepare(self) -> None:
         super().prepare()
         self._entry_point = self.reference.entry_point or ""
-        self.names = {self._entry_point.rpartition(".")[2]}
+        arguments = [test.args or [] for test in self.reference.tests or ()]
+        calls = Calls(self._entry_point, self.reference.setup_code or "", self.prompt, arguments)
+        self.names = {calls.name}
         self._wrapped = may_be_wrapped(self.reference)
-        self._caller = self.language.caller(self._entry_point, self.reference.setup_code or "", self.prompt)
+        self._caller = self.language.caller(calls)
+        self._packed = {id(test): self.language.packed(test.args or []) for test in self.reference.tests or ()}
 
     def build(self, source: str) -> Build:
         return self._caller(source, self.limits)
 
     def attempt(self, program: Program, test: Test) -> Outcome:
-        arguments = _json.dumps(test.args)
-        run = self.language.jail.run(replace(program, stdin=arguments, replies=True))
-        call = {"Call": f"{self._entry_point}({extract(arguments[1:-1])})"}
+        run = self.language.jail.run(replace(program, stdin=self._packed[id(test)], replies=True))
+        call = {"Call": f"{self._entry_point}({extract(_json.dumps(test.args)[1:-1])})"}
         if crashed := crash(run):
             return crashed.given(call)
         try:

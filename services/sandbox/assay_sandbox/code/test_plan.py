@@ -3,17 +3,18 @@
 import ast
 import builtins
 import re
+import symtable
 import sys
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 from assay._errors import InvalidTaskError
 from assay_sandbox.code.arguments import protect_arguments
-from assay_sandbox.languages.python import parse_task_code, prompt_helpers
+from assay_sandbox.languages.python import dedented, parse_task_code, prompt_helpers
 
 _ALIASES = {"np": "numpy", "numpy": "numpy"}
 _CAN_FAIL = re.compile(r"assert|raise|exit|quit|fail|testing|/ *0", re.IGNORECASE)
+_HOLDERS = frozenset({"Solution", "ListNode", "TreeNode", "Counter"})
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -23,18 +24,18 @@ def make_plan(test_code: str, setup_code: str, entry_point: str | None, prompt: 
     entry_name = (entry_point or "").rpartition(".")[2]
     # Helpers from the prompt are the task's, though the response has its own copies.
     given = prompt_helpers(prompt, entry_name) + parse_task_code(setup_code, "setup_code").body
-    given = [each for each in given if getattr(each, "name", None) != entry_name]
     futures = [each for each in given + tests if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
+    given = [each for each in given if getattr(each, "name", None) != entry_name and each not in futures]
     module = ast.Module(futures + [each for each in given + tests if each not in futures], [])
 
     nodes = list(ast.walk(module))
     calls = [node for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)]
     called = {_callee(call) for call in calls}
-    free = _free_names(nodes, module)
+    free = _free_names(nodes, ["\n".join(map(ast.unparse, given)), dedented(test_code)])
     modules = {name: _ALIASES.get(name, name) for name in free if name in sys.stdlib_module_names or name in _ALIASES}
     names = {name for name in free if not hasattr(builtins, name)}
     # With no entry point, what is under test is what the tests call innermost, even if it is called `sum` or `gcd`.
-    innermost = {_callee(call) for call in calls if not any(isinstance(each, ast.Call) for each in _below(call))}
+    innermost = set() if entry_point else {_callee(call) for call in calls if not _holds_a_call(call)}
     subjects = set() if entry_point or names - modules.keys() - innermost else innermost & names
     if not entry_point and not names - (modules.keys() - called):
         names |= (subjects := innermost & free)
@@ -51,14 +52,14 @@ def make_plan(test_code: str, setup_code: str, entry_point: str | None, prompt: 
         if fixtures := _fixtures(function):
             raise InvalidTaskError(f"`test_code` cannot use fixtures, and {function.name} takes {fixtures[0]}.")
     checked = {each.args.args[0].arg for each in functions if each.name == "check" and each.args.args}
-    protect_arguments(module, (names - modules.keys()) | {entry_name} - {""} | (checked if entry_point else set()))
+    protect_arguments(nodes, (names - modules.keys()) | {entry_name} - {""} | (checked if entry_point else set()))
 
     count = _mark_tests(module.body, skip=given) + (_mark_tests(check.body) if check else 0)
     count += sum(each.name not in called for each in test_functions)
     count += sum(len(_test_methods(each)) for each in test_classes)
     for function in [*test_functions, *([check] if check else [])]:
         function.body.insert(0, _statement(f"__called__({function.name!r})"))
-    source = ast.unparse(ast.fix_missing_locations(_Rewriter().visit(module)))
+    source = ast.unparse(_Rewriter().visit(module))
     with warnings.catch_warnings(action="ignore"):
         compile(source, "<test_code>", "exec", dont_inherit=True)  # a stray `return` parses
     if not _CAN_FAIL.search(f"{setup_code}\n{test_code}"):
@@ -74,6 +75,7 @@ def make_plan(test_code: str, setup_code: str, entry_point: str | None, prompt: 
         "test_functions": [each.name for each in test_functions],
         "test_classes": [each.name for each in test_classes],
         "calls_check": bool(check and entry_point),
+        "tests_a_class": any(name[:1].isupper() for name in called & (names | {entry_name}) - _HOLDERS),
         "must_call": bool(entry_point) or names - modules.keys() <= called,
         "size": max(1, count),
     }
@@ -83,8 +85,8 @@ def _callee(call: ast.Call) -> str:
     return call.func.id if isinstance(call.func, ast.Name) else ""
 
 
-def _below(node: ast.AST) -> Iterator[ast.AST]:
-    return (each for child in ast.iter_child_nodes(node) for each in ast.walk(child))
+def _holds_a_call(call: ast.Call) -> bool:
+    return any(isinstance(each, ast.Call) and each is not call for each in ast.walk(call))
 
 
 def _statement(source: str) -> ast.stmt:
@@ -104,13 +106,13 @@ def _test_methods(kind: ast.ClassDef) -> list[_Function]:
     return [each for each in kind.body if named and isinstance(each, _Function) and each.name.startswith("test")]
 
 
-def _free_names(nodes: list[ast.AST], module: ast.Module) -> set[str]:
+def _free_names(nodes: list[ast.AST], sources: list[str]) -> set[str]:
     """Names that are read as globals, and that the task's own code never binds there."""
-    import symtable
-
-    top = symtable.symtable(ast.unparse(module), "<test_code>", "exec")
-    bound = {each.get_name() for each in top.get_symbols() if each.is_assigned() or each.is_imported()}
-    read, pending = set(), [top]
+    with warnings.catch_warnings(action="ignore"):
+        pending = [symtable.symtable(source, "<test_code>", "exec") for source in sources]
+    top_level = [each for table in pending for each in table.get_symbols()]
+    bound = {each.get_name() for each in top_level if each.is_assigned() or each.is_imported()}
+    read = set()
     while pending:
         table = pending.pop()
         pending += table.get_children()
@@ -127,12 +129,15 @@ def _mark_tests(body: list[ast.stmt], skip: list[ast.stmt] | None = None) -> int
     for at, statement in enumerate(body):
         runs_now = not isinstance(statement, _Function | ast.ClassDef) and statement not in (skip or ())
         if runs_now and any(isinstance(node, ast.Assert) for node in ast.walk(statement)):
-            body[at] = ast.With([ast.withitem(ast.Name("__counted__", ast.Load()))], [statement])
+            body[at] = ast.With([ast.withitem(ast.Name("__counted__", ast.Load()))], [statement], lineno=0)
             count += 1
     return count
 
 
 class _Rewriter(ast.NodeTransformer):
+    def visit(self, node: ast.AST) -> Any:
+        return node if isinstance(node, ast.expr) else super().visit(node)  # no statement lies in an expression
+
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         """`assert a == b` becomes a call that can show both values."""
         match node.test:

@@ -88,7 +88,7 @@ def warden_filter() -> Filter:
     return Filter(code + _verdict(_ALLOW))
 
 
-def program_filter(*, mediated: bool) -> Filter:
+def program_filter(*, mediated: bool, owns_only_scratch: bool = False) -> Filter:
     """Unmediated is for kernels that cannot ask the warden, where a process namespace must confine signals."""
     code: _Code = [(_LOAD, 0, 0, 0)]
     code += _on(["setsid", "setpgid"], _verdict(_DENY))  # so that one signal to the group ends every process
@@ -98,7 +98,9 @@ def program_filter(*, mediated: bool) -> Filter:
     if mediated:
         code += _on([*SPAWNS, *SIGNALS, *FILE_CHANGES], _verdict(_ASK_WARDEN))
     else:
-        code += _on([*FILE_CHANGES], _verdict(_DENY))
+        warden = tuple(pid % 2**32 for pid in (os.getpid(), -os.getpid(), -1))
+        code += _on([*SIGNALS], _if_argument(0, warden, _DENY) + _verdict(_ALLOW))
+        code += _on([*FILE_CHANGES], _verdict(_ALLOW if owns_only_scratch else _DENY))
     return Filter(code + _verdict(_ALLOW), listens=mediated)
 
 

@@ -99,7 +99,7 @@ def _lock_down(setup: dict[str, Any]) -> tuple[landlock.Ruleset | None, seccomp.
     if landlock.version() or not setup["isolated"]:
         ruleset = landlock.Ruleset(setup["readable"], setup["hidden"], setup["writable"])
     seccomp.warden_filter().install()
-    return ruleset, seccomp.program_filter(mediated=mediated)
+    return ruleset, seccomp.program_filter(mediated=mediated, owns_only_scratch="owns_only_scratch" in setup)
 
 
 def _can_mediate() -> bool:

@@ -19,7 +19,7 @@ ATTEMPTS = 3
 STARVED_FACTOR = 20
 STARVED_GRACE_S = 20.0
 """A program that has not had its CPU time after FACTOR times as long, plus GRACE, is starved and runs again."""
-LINGER_S = 0.25
+LINGER_S = 1.0
 """How long a program may idle after its partner has ended. Stopped at once, it could lose its own exit status."""
 
 
@@ -38,7 +38,7 @@ class Jail:
         return self._with_retries([program])[0]
 
     def run_linked(self, first: Program, second: Program) -> list[Run]:
-        """Run two programs in separate jails, joined by a socket on descriptor 3. The second cannot wait on after the first."""
+        """Run two programs in separate jails, joined by a socket on descriptor 3, until the first has ended."""
         return self._with_retries([first, second])
 
     def close(self) -> None:

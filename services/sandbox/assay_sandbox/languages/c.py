@@ -2,11 +2,13 @@
 
 import re
 import secrets
+from collections.abc import Callable
 from typing import ClassVar
 
 from assay._errors import InvalidTaskError
 from assay_sandbox.jail import Limits
-from assay_sandbox.languages.language import Build, Language, blind_equality, without_text
+from assay_sandbox.languages.callers import template
+from assay_sandbox.languages.language import Build, Calls, Language, blind_equality, without_text
 
 # Linked around the tests' main. It makes its own system calls, since a response can define `write` or `abort`.
 _HARNESS = """
@@ -59,6 +61,7 @@ _NEVER_MACROS = {
 }
 _HEADERS = ("assert", "limits", "math", "stdbool", "stdint", "stdio", "stdlib", "string")
 _COMPARERS = ("abs", "fabs", "fabsf", "strcmp", "strncmp", "memcmp", "abort")
+_LIBRARY_TYPES = {"vector", "string", "map", "set", "pair", "tuple", "list", "unordered_map", "unordered_set", "auto"}
 _EQUALITY = r"\boperator\s*[=!]=\s*\([^()]{0,200}?(\w{0,80})\s?\)"
 
 
@@ -69,7 +72,7 @@ class C(Language):
     command = "gcc"
     install = "apt-get install gcc"
     hello = '#include <stdio.h>\nint main() { puts("ok"); }'
-    flags: ClassVar[tuple[str, ...]] = ("-std=gnu17", "-O2")
+    flags: ClassVar[tuple[str, ...]] = ("-std=gnu17", "-O2", "-DONLINE_JUDGE")
     usual_headers = "".join(f"#include <{name}.h>\n" for name in _HEADERS)
 
     def program(self, source: str, limits: Limits) -> Build:
@@ -83,12 +86,33 @@ class C(Language):
             [self.command, *self.flags, *headers, "-w", "-pipe", "-o", "main", *inputs, "-lm", "-pthread"],
         )
 
+    def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
+        """C cannot ask what types a function takes, so the tests' own decide, and the compiler converts."""
+        kinds = [{type(each) for each in column} for column in zip(*calls.arguments, strict=False)]
+        if any(list in each for each in kinds):
+            raise InvalidTaskError("A C function's arrays have no length, so use `test_code` in place of `args`.")
+        readers = ["text" if str in each else "real" if float in each else "integer" for each in kinds]
+        start = "".join(f"__auto_type assay_{at} = assay_{reader}(); " for at, reader in enumerate(readers))
+        call = f"{calls.name}({', '.join(f'assay_{at}' for at in range(len(readers)))})"
+        finish = "assay_begin(); assay_put(assay_result); assay_end();"
+        main = f"assay_integer(); {start}__auto_type assay_result = {call}; {finish}"
+        return lambda source, limits: self._calling("call.h", calls.setup, source, main)
+
+    def _calling(self, header: str, setup: str, source: str, main: str) -> Build:
+        response = self.source_file.replace("main", "response")
+        start = f'{self.usual_headers}#include "{header}"\n{setup}\n#define main unused_main\n#include "{response}"\n'
+        files = {self.source_file: f"{start}#undef main\nsigned main() {{ {main} }}\n", response: source}
+        return self._build(files | {header: template(header)}, [self.source_file])
+
     def check_tests(self, tests: str) -> None:
         if not re.search(r"\bmain\s*\(", tests):
             raise InvalidTaskError(f"{self.name} `test_code` must define main.")
 
     def tampering(self, source: str, tests: str) -> str | None:
-        redefined = self.definitions(without_text(source))
+        redefined = self.definitions(code := without_text(source))
+        for operands in re.findall(r"\boperator\s?[=!]=\s?\(([^()]{0,200})\)", code):
+            if (words := set(re.findall(r"\w+", operands))) & _LIBRARY_TYPES and not words & redefined:
+                return "equality"
         helper = next((name for name in _COMPARERS if name in redefined and _is_helper(name, tests)), None)
         return helper or blind_equality(source, _EQUALITY)
 
@@ -128,10 +152,17 @@ class Cpp(C):
     source_file = "main.cpp"
     command = "g++"
     install = "apt-get install g++"
-    flags = ("-std=gnu++2a", "-O2")
+    flags = ("-std=gnu++2a", "-O2", "-DONLINE_JUDGE")
     usual_headers = "#include <bits/stdc++.h>\n#include <cassert>\nusing namespace std;\n"
     # Parsing the standard library is most of a compilation, so it is precompiled.
     warm_up = (
         "mkdir -p bits; echo '#include <bits/stdc++.h>' > all.h; "
         f"g++ {' '.join(flags)} -pthread -x c++-header all.h -o bits/stdc++.h.gch"
     )
+
+    def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
+        def build(source: str, limits: Limits) -> Build:
+            holder = "Solution" if "Solution" in self.definitions(without_text(source)) else ""
+            return self._calling("call.hpp", calls.setup, source, f"assay::call(&{holder}::{calls.name});")
+
+        return build

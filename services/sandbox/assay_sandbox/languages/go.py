@@ -1,10 +1,12 @@
 import re
 import secrets
+from collections.abc import Callable
 
 from assay._errors import InvalidTaskError
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program
-from assay_sandbox.languages.language import Build, Language, ask_tool, without_text
+from assay_sandbox.languages.callers import template
+from assay_sandbox.languages.language import Build, Calls, Language, ask_tool, without_text
 
 _PACKAGE = re.compile(r"^package +\w+", re.MULTILINE)
 _IMPORTS = re.compile(r'^import *(?:\([^)]*\)|(?:[\w.]+ +)?"[^"\n]*")', re.MULTILINE)
@@ -12,7 +14,7 @@ _IMPORTED = re.compile(r'(?:([\w.]+) +)?"([^"\n]*)"')
 _MAIN = re.compile(r"^func +main *\(", re.MULTILINE)
 _TEST = re.compile(r"^func +(Test\w*) *\(\w+ +\*testing\.T\)", re.MULTILINE)
 _BUILT_IN = {"panic", "len", "true", "false", "nil"}
-_USUAL_PACKAGES = ("fmt", "math", "os", "reflect", "sort", "strings", "testing")
+_USUAL_PACKAGES = ("fmt", "math", "os", "reflect", "sort", "strconv", "strings", "testing", "unicode")
 _LIST = "'{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}'"
 
 
@@ -43,6 +45,10 @@ class Go(Language):
             script += ' && go tool link -s -w -importcfg "$1" -o main main.a'
         environment = {"CGO_ENABLED": "0", "GOMAXPROCS": "2", "GO111MODULE": "off", "GOTOOLCHAIN": "local"}
         return Build(files, ["./main"], ["sh", "-c", script, "-", f"{self.cache}/imports"], environment=environment)
+
+    def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
+        ours = {"call.go": template("call.go").replace("ENTRY_POINT", calls.name), "setup.go": _in_main(calls.setup)}
+        return lambda source, limits: self._build({"solution.go": _in_main(source)} | ours)
 
     def check_tests(self, tests: str) -> None:
         if not (_MAIN.search(tests) or _TEST.search(tests)):
@@ -76,11 +82,19 @@ class Go(Language):
         done = f'func {secret}Done() {{ os.NewFile(1, "").WriteString("{proof}"); os.Exit(0) }}'
         needed = 'import "os"; import "testing"' if cases else 'import "os"'
         files = {
-            "solution.go": "package main;" + _MAIN.sub("func unusedMain(", _PACKAGE.sub("", source)),
+            "solution.go": _in_main(source),
             "tests.go": "package main;" + "".join(f'import {alias} "{path}";' for alias, path in imports) + body,
             f"{secret}.go": f"package main\n{needed}\n{done}\nfunc main() {{ {start} }}\n",
         }
         return self._build(files)
+
+
+def _in_main(source: str) -> str:
+    """As a part of our program. A response with no imports gets the usual ones that it uses, as on LeetCode."""
+    code = "" if _IMPORTS.search(source) else without_text(source)
+    used = [path for path in _USUAL_PACKAGES if re.search(rf"(?<![\w.]){path.rpartition('/')[2]}\.[A-Z]", code)]
+    imports = "".join(f'import "{path}";' for path in used)
+    return f"package main;{imports}" + _MAIN.sub("func unusedMain(", _PACKAGE.sub("", source))
 
 
 def _imports(source: str) -> list[tuple[str, str]]:

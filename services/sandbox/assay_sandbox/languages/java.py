@@ -1,11 +1,13 @@
 import re
 import secrets
+from collections.abc import Callable, Iterator
 from glob import glob
 
 from assay._errors import InvalidTaskError
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program
-from assay_sandbox.languages.language import Build, Language, blind_equality, without_text
+from assay_sandbox.languages.callers import template
+from assay_sandbox.languages.language import Build, Calls, Language, blind_equality, without_text
 
 _JVM = (
     "-XX:+UseSerialGC",
@@ -13,10 +15,13 @@ _JVM = (
     "-XX:ActiveProcessorCount=1",
     "-Djava.io.tmpdir=.",
     "-Dfile.encoding=UTF-8",
+    "-DONLINE_JUDGE=true",
 )
 _LARGEST_STACK_MB = 512
 _CLASS = r"\b(?:class|interface|enum|record)\s+(\w+)"
-_PUBLIC_CLASS = re.compile(r"^public\s+(?=(?:final\s+|abstract\s+)?(?:class|interface|enum|record)\s)", re.MULTILINE)
+_PUBLIC_CLASS = re.compile(
+    r"\bpublic\s+(?=(?:final\s+|abstract\s+)?(?:class|interface|enum|record)\s+\w+\s*(?:[{(<]|extends|implements))"
+)
 _PACKAGE = re.compile(r"^package\s+[\w.]+\s*;", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*import\s[^;\n]+;", re.MULTILINE)
 _USUAL_IMPORTS = "import java.util.*; import java.util.stream.*; import java.math.*; "
@@ -43,7 +48,7 @@ class Java(Language):
     def program(self, source: str, limits: Limits) -> Build:
         return self._build({self.source_file: _any_file_name(source)}, _main_class(source) or "Main", limits)
 
-    def _build(self, files: dict[str, str], main: str, limits: Limits) -> Build:
+    def _build(self, files: dict[str, str], main: str, limits: Limits, *arguments: str) -> Build:
         memory = [f"-Xmx{max(8, int(limits.memory_mb))}m", f"-Xss{int(min(limits.memory_mb, _LARGEST_STACK_MB))}m"]
         javac = [
             "javac",
@@ -51,7 +56,18 @@ class Java(Language):
             "-proc:none",
             "-nowarn",
         ]
-        return Build(files, ["java", *_JVM, *memory, "-ea", "-cp", ".", main], [*javac, *files], ("*.class",))
+        return Build(
+            files, ["java", *_JVM, *memory, "-ea", "-cp", ".", main, *arguments], [*javac, *files], ("*.class",)
+        )
+
+    def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
+        def build(source: str, limits: Limits) -> Build:
+            files = {"Solution.java": source, "Setup.java": calls.setup}
+            files = {name: _USUAL_IMPORTS + _any_file_name(text) for name, text in files.items()}
+            holders = dict.fromkeys(holder for holder, method in _methods(source) if method == calls.name)
+            return self._build(files | {"Call.java": template("Call.java")}, "AssayCall", limits, calls.name, *holders)
+
+        return build
 
     def check_tests(self, tests: str) -> None:
         if _main_class(tests) is None:
@@ -86,12 +102,15 @@ def _any_file_name(source: str) -> str:
 
 
 def _main_class(source: str) -> str | None:
-    """The top-level class that holds the main method."""
-    depth, current = 0, None
-    for token in re.finditer(rf"[{{}}]|{_CLASS}|\bvoid\s+main\s*\(", without_text(source)):
+    return next((holder for holder, method in _methods(source) if method == "main"), None)
+
+
+def _methods(source: str) -> Iterator[tuple[str, str]]:
+    """Each method of a top-level class, after the name of that class."""
+    depth, current = 0, ""
+    for token in re.finditer(rf"[{{}}]|{_CLASS}|\b(\w++)\s*+\(", without_text(source)):
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if token[1] and depth == 0:
             current = token[1]
-        elif token[0].startswith("void") and depth == 1:
-            return current
-    return None
+        elif token[2] and depth == 1:
+            yield current, token[2]

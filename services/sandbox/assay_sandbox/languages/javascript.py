@@ -1,10 +1,12 @@
 import json
 import re
 from collections.abc import Callable
+from typing import Any
 
+from assay import _json
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program, installation
-from assay_sandbox.languages.language import Build, Language, ask_tool
+from assay_sandbox.languages.language import Build, Calls, Language, ask_tool
 
 _IS_MODULE = re.compile(r"^(?:import\s[^(]|export\s)", re.MULTILINE)
 _EXPORT = re.compile(r"^export (?:default )?(?=function|const|let|var|class|async)", re.MULTILINE)
@@ -99,10 +101,13 @@ class JavaScript(Language):
         ]
         return Build(files, ["node", *memory, start], environment={"OPENSSL_CONF": "/dev/null"})
 
-    def caller(self, entry_point: str, setup: str, prompt: str) -> Callable[[str, Limits], Build]:
-        runner = _LOAD + _CALL.replace("NAME", json.dumps(entry_point.rpartition(".")[2]))
+    def packed(self, arguments: list[Any]) -> bytes:
+        return _json.dumps(arguments)
+
+    def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
+        runner = _LOAD + _CALL.replace("NAME", json.dumps(calls.name))
         return lambda source, limits: self._build(
-            {"main.js": _EXPORT.sub("", f"{source}\n{setup}"), "run.js": runner}, "run.js", limits
+            {"main.js": _EXPORT.sub("", f"{source}\n{calls.setup}"), "run.js": runner}, "run.js", limits
         )
 
     def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:

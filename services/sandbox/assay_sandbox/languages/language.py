@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from assay._errors import InvalidTaskError, OutageError
 from assay._settings import Settings
@@ -15,6 +15,7 @@ from assay._text import shorten
 from assay_sandbox.jail import Call, Jail, Limits, Program, Run, Toolchain
 from assay_sandbox.jail.toolchain import find_program, installation
 from assay_sandbox.languages.cache import warmed
+from assay_sandbox.languages.callers import as_numbers
 
 COMPILE_LIMITS = Limits(cpu_s=30, memory_mb=2048, disk_mb=256, processes=128)
 _SHOWN_CHARACTERS = 1200
@@ -32,6 +33,19 @@ class Build:
     environment: Mapping[str, str] = field(default_factory=dict)
     toolchain: Toolchain | None = None
     """If not the language's usual one."""
+
+
+class Calls(NamedTuple):
+    """A task with `args`, less what it expects."""
+
+    entry_point: str
+    setup: str
+    prompt: str
+    arguments: list[list[Any]]
+
+    @property
+    def name(self) -> str:
+        return self.entry_point.rpartition(".")[2]
 
 
 class Language:
@@ -76,9 +90,13 @@ class Language:
         """A name that the response redefines to disarm the tests."""
         return None
 
-    def caller(self, entry_point: str, setup: str, prompt: str) -> Callable[[str, Limits], Build]:
-        """Builds programs that read JSON arguments, call a function, and write {"value": ...} to descriptor 3."""
-        raise InvalidTaskError(f"Tests with `args` work for Python and JavaScript. For {self.name}, use `test_code`.")
+    def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
+        """Builds programs that read their arguments, call a function, and write {"value": ...} to descriptor 3."""
+        raise InvalidTaskError(f"A {self.name} function returns no value, so use `test_code` in place of `args`.")
+
+    def packed(self, arguments: list[Any]) -> bytes:
+        """As such a program reads them."""
+        return as_numbers(arguments)
 
     def host_paths(self) -> tuple[str, ...]:
         return installation(find_program(self.command, self.install))

@@ -6,11 +6,13 @@ import textwrap
 import warnings
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
+from assay import _json
 from assay._errors import InvalidTaskError
 from assay._settings import Settings
 from assay_sandbox.jail import Call, Limits, Toolchain
-from assay_sandbox.languages.language import Build, Language
+from assay_sandbox.languages.language import Build, Calls, Language
 
 INTERPRETER = "assay_sandbox.inside.interpreter"
 CANDIDATE, CHECKER = "assay_sandbox.inside.functions.candidate", "assay_sandbox.inside.functions.checker"
@@ -37,7 +39,10 @@ class Python(Language):
     tags = ("python", "python3", "py", "py3")
     source_file = "main.py"
     hello = "print('ok')"
-    program_signs = (re.compile(r"\binput\b|\bstdin\b|\bopen\(0|\bread\(0"), re.compile(r"\bprint\b|\bstdout\b"))
+    program_signs = (
+        re.compile(r"^[^#\n]*?\b(?:input\b|stdin\b|open\(0|read\(0)", re.MULTILINE),
+        re.compile(r"^[^#\n]*?\b(?:print|stdout|write)\b", re.MULTILINE),
+    )
     definition = re.compile(
         r"^(?:(?:async )?def|class) (\w+)|^    def (\w+)\(self|^(\w+) *(?::[^=\n]+)?=(?!=)"
         r"|^(?:from \S+ )?import (?:.*\W)?(\w+) *$",
@@ -51,15 +56,19 @@ class Python(Language):
     def tool_program(self, source: str, limits: Limits) -> Build:
         return self.program(source, limits, seeded=False)
 
-    def caller(self, entry_point: str, setup: str, prompt: str) -> Callable[[str, Limits], Build]:
-        entry_name = entry_point.rpartition(".")[2]
-        shared = shared_setup(setup, entry_name)
+    def packed(self, arguments: list[Any]) -> bytes:
+        return _json.dumps(arguments)
+
+    def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
+        shared = shared_setup(calls.setup, calls.name)
 
         def build(source: str, limits: Limits) -> Build:
-            source, setup = with_prompt(source, shared, prompt, entry_name)
+            source, setup = with_prompt(source, shared, calls.prompt, calls.name)
             toolchain = toolchain_for(source + setup, self.settings, CANDIDATE_MODULES)
             return Build(
-                {self.source_file: source}, Call(CANDIDATE, "call_once", (entry_point, setup)), toolchain=toolchain
+                {self.source_file: source},
+                Call(CANDIDATE, "call_once", (calls.entry_point, setup)),
+                toolchain=toolchain,
             )
 
         return build
@@ -71,11 +80,15 @@ class Python(Language):
         return not re.search(r"^(?:[\w.]+\(|(?:if|for|while|with|try|assert)\b|>>>)", source, re.MULTILINE)
 
 
+def dedented(source: str) -> str:
+    return textwrap.dedent(source) if source.lstrip("\n")[:1].isspace() else source
+
+
 def parse_task_code(source: str, field: str) -> ast.Module:
     """Only ever the task's own code: a response is not even parsed outside the jail."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(textwrap.dedent(source) if source.lstrip("\n")[:1].isspace() else source)
+            return ast.parse(dedented(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InvalidTaskError(f"`{field}` does not compile: {error}.") from None
 
@@ -123,4 +136,4 @@ def with_prompt(source: str, setup: str, prompt: str, entry_name: str) -> tuple[
     indented = source.lstrip("\n")[:1].isspace()
     if entry_name and header in prompt and header not in source and indented:
         return prompt + ("" if prompt.endswith("\n") else "\n") + source, setup
-    return textwrap.dedent(source) if indented else source, _helpers_source(prompt, entry_name) + setup
+    return dedented(source), _helpers_source(prompt, entry_name) + setup

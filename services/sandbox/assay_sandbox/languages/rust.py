@@ -1,16 +1,19 @@
 import re
 import secrets
+from collections.abc import Callable
 
 from assay._errors import InvalidTaskError
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program, installation
-from assay_sandbox.languages.language import Build, Language, ask_tool, blind_equality
+from assay_sandbox.languages.callers import template
+from assay_sandbox.languages.language import Build, Calls, Language, ask_tool, blind_equality, without_text
 
 _MAIN = re.compile(r"\bfn +main *\(")
 _TEST_OR_MODULE = re.compile(
     r"(?:#\[cfg\(test\)\]\s*)?^(?:pub +)?mod +(\w+) *\{|^\}|#\[test\]\s*(#\[should_panic[^\n]*\s*)?(?:pub +)?fn +(\w+)",
     re.MULTILINE,
 )
+_PARAMETER = re.compile(r"\w\s*:\s*(?:(&)(?:'\w+ )?(mut )?)?([^,]+)")
 _CRATE_ATTRIBUTE = re.compile(r"^#!\[.*", re.MULTILINE)
 
 
@@ -34,6 +37,17 @@ class Rust(Language):
     def _build(self, files: dict[str, str], *flags: str) -> Build:
         options = ["--edition=2021", "-O", "-Awarnings", "-Ccodegen-units=1", "-Cstrip=symbols", *flags]
         return Build(files, ["./main"], ["rustc", *options, "-o", "main", self.source_file])
+
+    def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
+        def build(source: str, limits: Limits) -> Build:
+            code = without_text(source + calls.setup)
+            in_solution = bool(re.search(r"\bimpl\s+Solution\b", code))
+            holder = "struct Solution;" if in_solution and "Solution" not in self.definitions(code) else ""
+            call = _call(code, calls.name, "Solution::" if in_solution else "")
+            main = f'{template("call.rs")}{holder}\n{calls.setup}\nfn main() {{ {call} }}\ninclude!("solution.rs");\n'
+            return self._build({self.source_file: main, "solution.rs": _includable(source)})
+
+        return build
 
     def check_tests(self, tests: str) -> None:
         if not (_MAIN.search(tests) or "#[test]" in tests):
@@ -61,5 +75,22 @@ class Rust(Language):
             f"mod {secret} {{ use super::*; {tests}\n{run} }}\n"
             f'fn main() {{ {secret}::{secret}() }}\ninclude!("solution.rs");\n'
         )
-        solution = _MAIN.sub("fn unused_main(", _CRATE_ATTRIBUTE.sub("", source))
-        return self._build({self.source_file: main, "solution.rs": solution}, "-Cdebug-assertions=on")
+        return self._build({self.source_file: main, "solution.rs": _includable(source)}, "-Cdebug-assertions=on")
+
+
+def _includable(source: str) -> str:
+    return _MAIN.sub("fn unused_main(", _CRATE_ATTRIBUTE.sub("", source))
+
+
+def _call(code: str, name: str, holder: str) -> str:
+    """Statements that call a function as its signature asks: with each argument owned, or borrowed."""
+    signature = re.search(rf"\bfn {name}(?:<[^()]{{0,200}}>)?\s?\(([^{{}}()]{{0,2000}})\)\s*(->)?", code)
+    reading, passed = "let mut assay_words = assay::words(); ", []
+    for at, (borrow, mutable, kind) in enumerate(_PARAMETER.findall(signature[1]) if signature else ()):
+        owned = "String" if kind.strip() == "str" else "Vec<_>" if kind.startswith("[") else kind
+        reading += f"let mut assay_{at}: {owned} = assay::Get::get(&mut assay_words); "
+        passed.append(f"{borrow}{mutable}assay_{at}")
+    call = f"{holder}{name}({', '.join(passed)})"
+    if signature and not signature[2]:
+        return f'{reading}{call}; assay::finish("for_none", assay_0);'
+    return f'{reading}assay::finish("value", {call});'

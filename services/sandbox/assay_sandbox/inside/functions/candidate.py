@@ -15,6 +15,7 @@ from assay_sandbox.inside.functions import console, leetcode, link
 
 MODULE = "solution"
 _DEEPEST_FRAMES = 6
+_LEETCODE_DEPTH = 200_000  # solutions there recurse along inputs of 100,000 items without asking
 
 
 def call_once(entry_point: str, setup: str) -> None:
@@ -37,7 +38,7 @@ def call_once(entry_point: str, setup: str) -> None:
         kind, result = "for_none", []
     try:
         reply = json.dumps({kind: result}, default=_as_json)
-    except (TypeError, ValueError, RecursionError):
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
         reply = json.dumps({"other": repr(result)[:1000]})
     with open(link.CHANNEL, "w") as file:
         file.write(reply)
@@ -48,6 +49,8 @@ def call_once(entry_point: str, setup: str) -> None:
 def _as_json(value: Any) -> Any:
     if "numpy" in sys.modules and isinstance(value, sys.modules["numpy"].ndarray | sys.modules["numpy"].generic):
         return value.tolist()
+    if type(value).__name__ in ("Fraction", "Decimal"):
+        return int(value) if value == int(value) else float(value)
     if (items := list(value) if isinstance(value, deque) else leetcode.flatten(value)) is None:
         raise TypeError
     return items
@@ -111,6 +114,8 @@ def _load(setup: str, *, as_on_leetcode: bool) -> dict[str, Any]:
     # As built-ins, the usual names cannot be taken for something that the response defined.
     as_on_leetcode = as_on_leetcode or b"class Solution" in source
     vars(builtins).update(leetcode.USUAL_NAMES if as_on_leetcode else leetcode.TYPE_NAMES)
+    if as_on_leetcode:
+        sys.setrecursionlimit(_LEETCODE_DEPTH)
     namespace = interpreter.new_module(MODULE)
     if setup:
         exec(compile(setup, "<setup_code>", "exec", dont_inherit=True), namespace)

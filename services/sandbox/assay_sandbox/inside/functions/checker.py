@@ -1,9 +1,11 @@
 """The task's side: its `test_code`, or its `checker`. The report on standard error's last line is ours alone."""
 
 import builtins
+import io
 import json
 import operator
 import os
+import re
 import sys
 from collections.abc import Callable
 from types import CoroutineType, ModuleType
@@ -18,6 +20,10 @@ _SHOWN = 400
 # Tests compare with these, and often leave the import to the response.
 _COMPARERS = frozenset({"isclose", "Counter", "deepcopy"})
 _ARITHMETIC = frozenset({"sqrt", "fabs", "floor", "ceil", "log", "exp", "pi", "inf", "isnan", "isinf", "reduce"})
+# Asking these of an object that poses as data would hand it the expected value and let it give the verdict.
+_PREDICATES = frozenset(
+    {"startswith", "endswith", "issubset", "issuperset", "isdisjoint", "equals", "isclose", "count", "index", "find"}
+)
 
 
 def _report(**facts: Any) -> NoReturn:
@@ -46,7 +52,8 @@ def run_tests(plan: dict[str, Any]) -> None:
 
 class _Checker(link.Link):
     def __init__(self, plan: dict[str, Any]) -> None:
-        super().__init__({"call": operator.call, "iter": iter, "next": next})
+        super().__init__(link.UNARY | link.BINARY | {"call": operator.call, "getattr": _lent_attribute})
+        self.refused_methods = frozenset() if plan["tests_a_class"] else _PREDICATES
         self._plan = plan
         self._namespace = interpreter.new_module("__main__")
         self._outcomes: list[bool] = []
@@ -166,6 +173,13 @@ class _Checker(link.Link):
         if name in self._plan["copied_classes"] and isinstance(kind := self._namespace.get(name), type):
             return kind
         return {"ListNode": leetcode.ListNode, "TreeNode": leetcode.TreeNode}.get(name) or type(name, (), {})
+
+
+def _lent_attribute(owner: object, name: str) -> Any:
+    """From most objects, attributes lead on to the tests' own variables."""
+    if name == "__name__" or (isinstance(owner, io.IOBase | re.Pattern | re.Match) and not name.startswith("_")):
+        return getattr(owner, name)
+    raise AttributeError(f"an object of the tests' does not offer {name}")
 
 
 def _run_test(test: Callable[..., Any]) -> None:

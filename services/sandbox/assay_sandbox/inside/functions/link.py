@@ -19,12 +19,13 @@ UNARY |= {"hash": hash, "iter": iter, "next": next, "reversed": reversed, "neg":
 WITH_ANY_OPERAND = {name: getattr(operator, name) for name in ("call", "getitem", "setitem", "delitem")}
 _BINARY_NAMES = "eq ne lt le gt ge add sub mul truediv floordiv mod matmul and or xor"
 BINARY = {name: getattr(operator, f"__{name}__") for name in _BINARY_NAMES.split()}
-# Asking these of an object would hand it the expected value and let it give the verdict.
-_PREDICATES = frozenset({"startswith", "endswith", "issubset", "issuperset", "isdisjoint", "equals", "isclose"})
+_STRANGER = "equal to no object"
 
 
 class Link:
     """One end. A subclass says which operations the other end may ask for, and what to do when it is gone."""
+
+    refused_methods: frozenset[str] = frozenset()
 
     def __init__(self, operations: dict[str, Callable[..., Any]]) -> None:
         self._operations = operations
@@ -131,7 +132,7 @@ class Remote:
         object.__setattr__(self, "_number", number)
 
     def __getattr__(self, name: str) -> Any:
-        if name in _PREDICATES or (name.startswith("__") and name not in ("__name__", "__doc__")):
+        if name in self._link.refused_methods or (name.startswith("__") and name not in ("__name__", "__doc__")):
             raise AttributeError(f"the response's object is not a plain value, so tests cannot use its {name}")
         return self._link.ask("getattr", self, name)
 
@@ -153,9 +154,17 @@ def _forward(name: str) -> Callable[..., Any]:
     def method(self: Remote, /, *arguments: Any, **keywords: Any) -> Any:
         if name in BINARY and type(arguments[0]) is not Remote:
             return NotImplemented
-        return self._link.ask(name, self, *arguments, **keywords)
+        answer = self._link.ask(name, self, *arguments, **keywords)
+        return False if name == "eq" and answer and _equals_anything(self) else answer
 
     return method
+
+
+def _equals_anything(remote: Remote) -> bool:
+    try:
+        return remote._link.ask("eq", remote, _STRANGER) is True
+    except Exception:  # noqa: BLE001 - an honest __eq__ often assumes its own type
+        return False
 
 
 for _name in (*UNARY, *WITH_ANY_OPERAND, *BINARY):

@@ -31,6 +31,7 @@ _SIMPLE: dict[str, Callable[[Any], Sequence[Any]]] = {
     "datetime.timedelta": lambda value: (value.days, value.seconds, value.microseconds),
     "datetime.timezone": lambda value: (value.utcoffset(None),),
 }
+_VIEWS: dict[type, str] = {type({}.keys()): "keys", type({}.items()): "items"}
 _ARRAY_KINDS = "biufcU"
 
 
@@ -94,6 +95,8 @@ class Message:
             return ["node", self._number(value)]
         if issubclass(kind, frozenset):
             return ["frozenset", self._inlines(value)]
+        if kind in _VIEWS:
+            return ["view", _VIEWS[kind], self._inlines(value)]
         if issubclass(kind, bytes):
             return ["bytes", bytes.hex(value)]
         if (name := f"{kind.__module__}.{kind.__name__}") in _SIMPLE:
@@ -164,6 +167,10 @@ class Message:
                 return namedtuple(name, fields, rename=True)(*self._values(items))
             case ["frozenset", items]:
                 return frozenset(self._values(items))
+            case ["view", "keys", items]:
+                return dict.fromkeys(self._values(items)).keys()
+            case ["view", "items", items]:
+                return dict(self._values(items)).items()
             case ["bytes", digits]:
                 return bytes.fromhex(digits)
             case ["simple", name, arguments] if name in _SIMPLE:

@@ -67,7 +67,7 @@ class Docker:
                 stop()
                 raise
         setup = {"confined": True, "isolated": True, "readable": _IMAGE_FOLDERS, "hidden": [], "writable": writable}
-        return backends.Started(connection, setup | {"packages": None}, stop)
+        return backends.Started(connection, setup | {"packages": None, "owns_only_scratch": True}, stop)
 
     def _create(self, engine: Any, socket_folder: str, writable: list[str]) -> Any:
         image_variables = engine.images.get(self._image).attrs["Config"].get("Env") or []
