@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PROGRAMS := $(CURDIR)/build/programs
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-full lint bench clean
+.PHONY: demo test test-full lint proto bench clean
 
 demo: $(VENV)/.installed
 	@mkdir -p build
@@ -12,10 +13,13 @@ demo: $(VENV)/.installed
 	@head -n 1 build/results.jsonl
 
 test: lint
+	@scripts/install-programs quick
 	$(BIN)/pytest -n 2 -m "not heavy"
 
 test-full: $(VENV)/.dev
-	$(BIN)/pytest -m heavy
+	@scripts/install-programs full
+	PATH="$(PROGRAMS)/buf/bin:$$PATH" ICARUS_PREFIXES="$(PROGRAMS)/iverilog-12:$(PROGRAMS)/iverilog-13" \
+		$(BIN)/pytest -m heavy
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -23,9 +27,13 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+proto: $(VENV)/.dev
+	$(BIN)/python -m grpc_tools.protoc -Iproto -osrc/assay/_remote/reward.binpb assay/v1/reward.proto
+
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/math_throughput.py $(MATH_TASKS)
 	$(BIN)/python benchmarks/streaming.py
+	$(BIN)/python benchmarks/service.py
 
 clean:
 	rm -rf $(VENV) build
@@ -37,9 +45,9 @@ $(VENV)/.installed: pyproject.toml
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.installed requirements-dev.txt
-	$(PIP) --requirement requirements-dev.txt
+	$(PIP) --editable '.[all]' --requirement requirements-dev.txt
 	@touch $@
 
-$(VENV)/.bench: $(VENV)/.installed benchmarks/requirements.txt
+$(VENV)/.bench: $(VENV)/.dev benchmarks/requirements.txt
 	$(PIP) --requirement benchmarks/requirements.txt
 	@touch $@

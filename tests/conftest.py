@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from helpers import server
+from servers import Cluster, Gateway
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -13,6 +13,19 @@ for name in [name for name in os.environ if name.startswith("ASSAY_")]:
 
 
 @pytest.fixture(scope="session")
-def url(tmp_path_factory):
-    with server(tmp_path_factory.mktemp("server") / "log") as address:
-        yield address
+def gateway(tmp_path_factory):
+    with Gateway(tmp_path_factory.mktemp("server") / "log", "--grpc-port", "0") as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def url(gateway):
+    return gateway.url
+
+
+@pytest.fixture(scope="session")
+def queued(tmp_path_factory):
+    """A gateway with Redis and a worker for every service. Tests that kill a part start their own."""
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        cluster.worker(services=None)
+        yield cluster.gateway()

@@ -22,6 +22,9 @@ def act(order):
         if argument:
             Path(argument).touch()
         os.kill(os.getpid(), signal.SIGKILL)
+    elif action == "kill-worker":  # the whole queue worker, as the kernel does to a container that is out of memory
+        os.kill(os.getppid(), signal.SIGKILL)
+        time.sleep(GIVE_UP_S)
     elif action == "hog":
         held = b"x" * 400 * 2**20
         time.sleep(GIVE_UP_S)

@@ -1,10 +1,9 @@
 import json
 import os
-import re
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 TESTS = Path(__file__).parent
@@ -61,21 +60,6 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
-
-
-@contextmanager
-def server(log, *arguments, **variables):
-    """A real `assay serve` on a free port; yields its URL."""
-    with open(log, "w") as output:
-        command = [*ASSAY, "serve", "--port", "0", "--workers", "2", *arguments]
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=environment(**variables))
-    try:
-        wait_until(lambda: "listening" in log.read_text() or process.poll() is not None)
-        assert process.poll() is None, log.read_text()
-        yield "http://127.0.0.1:" + re.search(r":(\d+) ", log.read_text())[1]
-    finally:
-        process.terminate()
-        process.wait(90)
 
 
 def descendants(pid):

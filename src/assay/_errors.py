@@ -11,3 +11,7 @@ class InvalidTaskError(AssayError):
 
 class OutageError(AssayError):
     """We are at fault, or something we depend on is. The response gets the status `error`."""
+
+
+def missing_extra(extra: str, purpose: str) -> str:
+    return f"{purpose} needs the `{extra}` extra: run `pip install '.[{extra}]'` in Assay's folder."

@@ -12,6 +12,12 @@ from assay._text import suggestion
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 _Count = Annotated[int, Meta(ge=1)]
+_Port = Annotated[int, Meta(ge=0, le=65535)]
+_Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+DEFAULT_DEADLINE_S = 600.0
+"""For servers and their clients. The embedded engine has a deadline only if one is set."""
+SECRETS = ("api_key", "url", "redis")
+"""Settings that may hold a password, and so never reach a process that grades."""
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -22,23 +28,36 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
     services: tuple[str, ...] | None = None
     plugins: dict[str, str] = {}
-    grader_time_limit_s: Annotated[float, Meta(gt=0, le=86_400)] = 10.0
+    grader_time_limit_s: _Seconds = 10.0
     grader_memory_limit_mb: _Count = 4096
+    deadline_s: _Seconds | None = None
+    outage_s: _Seconds = 60.0
+    tls_ca: str | None = None
 
     sandbox: Literal["auto", "bubblewrap", "landlock", "docker", "none"] = "auto"
     sandbox_image: str | None = None
     sandbox_runtime: str | None = None
     sandbox_packages: tuple[str, ...] = ()
-    max_time_limit_s: Annotated[float, Meta(gt=0, le=86_400)] = 60.0
+    max_time_limit_s: _Seconds = 60.0
     max_memory_limit_mb: _Count = 8192
     liberty_file: str | None = None
 
     host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
-    port: Annotated[int, Meta(ge=0, le=65535)] = 8000
+    port: _Port = 8000
+    grpc_port: _Port | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    redis: str | None = None
     allow_no_key: bool = False
     max_body_mb: _Count = 64
     max_tasks: _Count = 65_536
     max_responses: _Count = 262_144
+    max_backlog: _Count = 262_144
+    max_backlog_mb: _Count = 1024
+    cache_mb: Annotated[int, Meta(ge=0)] = 64
+    job_ttl_s: _Count = 86_400
+    drain_s: Annotated[float, Meta(ge=0, le=86_400)] = 60.0
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     def __repr__(self) -> str:
         return "Settings(...)"  # keys must not reach a traceback or a log

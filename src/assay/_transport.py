@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from assay import _json
@@ -27,14 +27,16 @@ class Unreadable:
     """Stands in a batch for a row that could not be read, so that its neighbours keep their positions."""
 
     reason: str
+    known: Mapping[str, Any] = field(default_factory=dict)
+    """The fields that could be read."""
 
 
 def open_transport(url: str | None, settings: Settings) -> Transport:
     # Each import is slow, and a client needs only one of them.
     if url is not None:
-        from assay._http import HttpTransport
+        from assay._remote.transport import RemoteTransport
 
-        return HttpTransport(url, settings)
+        return RemoteTransport(url, settings)
 
     from importlib.metadata import entry_points
 
@@ -76,10 +78,16 @@ def task_id(task: Mapping[str, Any], position: int) -> str | int | None:
     return int(given) if hasattr(given, "__index__") and not isinstance(given, bool) else None
 
 
+def response_count(task: Any) -> int:
+    """How many results a task gets, however malformed it is."""
+    responses = _known_fields(task).get("responses")
+    return max(1, len(responses)) if isinstance(responses, list | tuple) else 1
+
+
 def ungraded(task: Any, position: int, status: Status, feedback: str) -> list[Result]:
     """A result for each response of a task that never reached a grader, however malformed the task is."""
-    fields = task_fields(task) if isinstance(task, Task | Mapping) else {}
-    responses, grader, identifier = fields.get("responses"), fields.get("grader"), task_id(fields, position)
+    fields = _known_fields(task)
+    grader, identifier = fields.get("grader"), task_id(fields, position)
     metadata = _presentable(fields.get("metadata"))
     return [
         Result(
@@ -94,8 +102,14 @@ def ungraded(task: Any, position: int, status: Status, feedback: str) -> list[Re
             grader=grader if isinstance(grader, str) else None,
             metadata=dict(metadata),
         )
-        for index in range(max(1, len(responses)) if isinstance(responses, list | tuple) else 1)
+        for index in range(response_count(task))
     ]
+
+
+def _known_fields(task: Any) -> Mapping[str, Any]:
+    if isinstance(task, dict | Task | Mapping):
+        return task_fields(task)
+    return task.known if isinstance(task, Unreadable) else {}
 
 
 def _presentable(metadata: Any) -> dict[str, Any]:

@@ -10,14 +10,15 @@ import numpy as np
 import pytest
 
 import assay
-from helpers import PLUGINS, faulty_task, math_task
+from helpers import PLUGINS, ROOT, faulty_task, from_lines, math_task
 
 
-@pytest.fixture(scope="module", params=["embedded", "http"])
+@pytest.fixture(scope="module", params=["embedded", "http", "grpc", "queue"])
 def arguments(request):
-    if request.param == "http":
-        return {"url": request.getfixturevalue("url")}
-    return {"workers": 2, "config": {"plugins": PLUGINS}}
+    if request.param == "embedded":
+        return {"workers": 2, "config": {"plugins": PLUGINS}}
+    gateway = request.getfixturevalue("queued" if request.param == "queue" else "gateway")
+    return {"url": gateway.grpc_url if request.param == "grpc" else gateway.url}
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,18 @@ def test_results_keep_their_order_and_ids(client):
 def test_positions_count_through_a_large_batch(client):
     results = client.score(math_task(number % 3, "1") for number in range(5000))
     assert [(each.id, each.task, each.correct) for each in results] == [(n, n, n % 3 == 1) for n in range(5000)]
+
+
+def test_the_examples_earn_what_they_do_embedded(client):
+    tasks = from_lines((ROOT / "examples" / "rollouts.jsonl").read_text())
+    with assay.Client(workers=1) as embedded:
+        ours, theirs = ([each.to_dict() | {"seconds": 0} for each in way.score(tasks)] for way in (client, embedded))
+    assert ours == theirs
+
+
+def test_a_response_that_kills_its_grader_costs_only_itself(client):
+    results = client.score([faulty_task("a", "die", "b"), math_task()])
+    assert [(each.status, each.reward) for each in results] == [("graded", reward) for reward in (1, 0, 1, 1)]
 
 
 def test_an_empty_batch(client):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from assay import AssayError
@@ -49,4 +51,4 @@ def test_a_wrong_variable_is_named(monkeypatch):
 
 def test_every_setting_is_documented():
     page = (ROOT / "docs" / "configuration.md").read_text()
-    assert [key for key in Settings.__struct_fields__ if f"| `{key}` |" not in page] == []
+    assert [key for key in Settings.__struct_fields__ if not re.search(rf"^\|[^|]*`{key}`", page, re.M)] == []

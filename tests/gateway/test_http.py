@@ -1,4 +1,3 @@
-import json
 import re
 import socket
 
@@ -6,7 +5,8 @@ import httpx
 import pytest
 
 import assay
-from helpers import faulty_task, math_task, run_assay, server, started_pid
+from helpers import math_task, run_assay
+from servers import Gateway
 
 KEY = "sesame-0123"
 BATCH = {"tasks": [math_task()]}
@@ -20,8 +20,8 @@ def log(tmp_path_factory):
 @pytest.fixture(scope="module")
 def keyed(log):
     limits = {"ASSAY_MAX_BODY_MB": "1", "ASSAY_MAX_TASKS": "10", "ASSAY_MAX_RESPONSES": "20"}
-    with server(log, ASSAY_API_KEY=KEY, **limits) as address:
-        yield address
+    with Gateway(log, ASSAY_API_KEY=KEY, **limits) as gateway:
+        yield gateway.url
 
 
 def connect(address, head, body=b""):
@@ -80,7 +80,9 @@ def test_a_web_page_cannot_drive_a_keyless_server(url, headers, status):
     assert httpx.post(f"{url}/v1/score", json=BATCH, headers=headers).status_code == status
 
 
-@pytest.mark.parametrize("path", ["/v1/score", "/v1/graders", "/docs", "/openapi.json", "/unknown"])
+@pytest.mark.parametrize(
+    "path", ["/v1/score", "/v1/graders", "/v1/jobs/a", "/metrics", "/docs", "/openapi.json", "/unknown"]
+)
 @pytest.mark.parametrize("authorization", ["", "Bearer wrong", "Basic !!", KEY])
 def test_every_route_needs_the_key(keyed, path, authorization):
     assert httpx.get(keyed + path, headers={"Authorization": authorization}).status_code == 401
@@ -121,17 +123,6 @@ def test_the_client_splits_a_batch_to_fit_the_limits(keyed):
     assert ["max_responses" in each.feedback for each in results[31:]] == [True] * 21
 
 
-def test_a_caller_that_leaves_cancels_its_work(url, tmp_path):
-    gate, log = tmp_path / "gate", tmp_path / "log"
-    waiting = [f"sleep:0.05{'0' * number}" for number in range(60)]
-    body = json.dumps({"tasks": [faulty_task(f"wait:{gate}", *waiting, f"log:{log}")]}).encode()
-    with connect(url, f"Content-Length: {len(body)}", body):
-        started_pid(gate)
-    gate.touch()
-    assert httpx.post(f"{url}/v1/score", json={"tasks": [faulty_task(*waiting)]}, timeout=60).status_code == 200
-    assert not log.exists()
-
-
 def test_a_keyless_server_stays_on_loopback():
     done = run_assay("serve", "--host", "0.0.0.0", "--port", "0")
     assert done.returncode == 2
@@ -139,8 +130,8 @@ def test_a_keyless_server_stays_on_loopback():
 
 
 def test_the_operator_can_allow_other_names(tmp_path):
-    with server(tmp_path / "log", "--allow-no-key") as address:
-        assert httpx.post(f"{address}/v1/score", json=BATCH, headers={"Host": "rewards"}).status_code == 200
+    with Gateway(tmp_path / "log", "--allow-no-key") as gateway:
+        assert httpx.post(f"{gateway.url}/v1/score", json=BATCH, headers={"Host": "rewards"}).status_code == 200
 
 
 def test_a_port_in_use_is_explained(url):

@@ -7,7 +7,7 @@ from importlib import import_module
 import httpx
 import pytest
 
-from helpers import server
+from servers import Gateway
 
 
 def post(url, path, **body):
@@ -77,7 +77,8 @@ def test_sandbox_fusions_replies(url):
 
 
 def test_a_server_without_the_sandbox_runs_nothing(tmp_path):
-    with server(tmp_path / "log", "--services", "verifier") as url:
+    with Gateway(tmp_path / "log", "--services", "verifier") as gateway:
+        url = gateway.url
         assert post(url, "/v1/run", language="python", code="").status_code == 404
 
 

@@ -1,9 +1,10 @@
 """Finds graders without importing them, and imports one when a worker needs it."""
 
 import pkgutil
+from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -12,6 +13,9 @@ from assay._grader import Grader
 from assay._settings import Settings
 from assay._text import suggestion
 from assay_gateway.plugins import function_grader
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
 
 PLUGIN_SERVICE = "verifier"
 
@@ -23,38 +27,52 @@ class GraderEntry(NamedTuple):
     """The pool that runs it: its service's or, for a plug-in, whose speed we cannot know, one of its own."""
     target: str
     """`module`, or `module:attribute`."""
+    repeatable: bool = False
+    """Whether the same input is known to earn the same result, which may then be cached."""
 
 
-def discover(settings: Settings) -> dict[str, GraderEntry]:
+@cache
+def _installed(group: str) -> "EntryPoints":
     from importlib.metadata import entry_points  # slow to import, and workers never discover
 
-    installed = entry_points()
-    services = {entry.name: entry for entry in installed.select(group="assay.services")}
+    return entry_points(group=group)
+
+
+def offered_services(settings: Settings) -> list[str]:
+    services = _installed("assay.services").names
     for name in settings.services or ():
         if name not in services:
             raise AssayError(f"There is no service {name!r}.{suggestion(name, services)}")
+    return sorted(set(settings.services or services))
+
+
+def discover(settings: Settings) -> dict[str, GraderEntry]:
+    offered = offered_services(settings)
+    services = {entry.name: entry for entry in _installed("assay.services")}
     found = {
-        module.name: GraderEntry(module.name, service, service, f"{entry.module}.{module.name}")
+        module.name: GraderEntry(module.name, service, service, f"{entry.module}.{module.name}", repeatable=True)
         for service, entry in services.items()
         for module in pkgutil.iter_modules(entry.load().__path__)
     }
     # A plug-in outranks a built-in grader, so that a new release never changes what a name means to its operator.
-    plugins = {entry.name: entry.value for entry in installed.select(group="assay.graders")} | settings.plugins
+    plugins = {entry.name: entry.value for entry in _installed("assay.graders")} | settings.plugins
     for name, target in plugins.items():
         module, _, attribute = target.partition(":")
         if not all(part.isidentifier() for part in [*module.split("."), *attribute.split(".")]):
             raise AssayError(f"The plug-in {name!r} must be given as module:function, not {target!r}.")
         found[name] = GraderEntry(name, PLUGIN_SERVICE, f"plug-in {name}", target)
-    return {name: entry for name, entry in sorted(found.items()) if entry.service in (settings.services or services)}
+    return {name: entry for name, entry in sorted(found.items()) if entry.service in offered}
 
 
 def discover_tools(settings: Settings) -> dict[str, GraderEntry]:
     """Work that is not grading, but needs a service's workers. Each is registered as SERVICE.NAME."""
-    from importlib.metadata import entry_points
-
-    tools = ((*entry.name.split("."), entry.value) for entry in entry_points(group="assay.tools"))
-    offered = (tool for tool in tools if tool[0] in (settings.services or tool[:1]))
-    return {name: GraderEntry(name, service, service, target) for service, name, target in offered}
+    entries = _installed("assay.tools")
+    tools = ((entry.name, entry.name.partition(".")[0], entry.value) for entry in entries)
+    return {
+        name: GraderEntry(name, service, service, target)
+        for name, service, target in tools
+        if service in (settings.services or [service])
+    }
 
 
 def load(entry: GraderEntry) -> type[Grader[Any, Any]]:

@@ -1,13 +1,26 @@
 """What this machine offers, and what a process has used of it."""
 
+import ctypes
 import math
 import os
+import signal
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 _CPU_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])  # cgroup v2, v1
+_PR_SET_PDEATHSIG = 1
+PARENT_VARIABLE = "_ASSAY_PARENT"
+
+
+def die_with(parent: int) -> None:
+    """A process stuck in its work would never notice that whoever started it was killed."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        sys.exit()
 
 
 def usable_cores() -> int:

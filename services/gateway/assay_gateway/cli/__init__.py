@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 
 from assay import AssayError, __version__
-from assay_gateway.cli import calibrate, doctor, graders, score, serve
+from assay_gateway.cli import calibrate, doctor, graders, score, serve, worker
 
-_COMMANDS = (score, calibrate, serve, graders, doctor)
+_COMMANDS = (score, calibrate, serve, worker, graders, doctor)
 _WRONG_CALL = 2
 _KILLED_BY = 128  # plus the signal's number, as a shell reports it
 

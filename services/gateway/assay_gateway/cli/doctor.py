@@ -11,6 +11,7 @@ from assay._diagnosis import Finding
 from assay._settings import load_settings
 from assay._transport import Transport, open_transport
 from assay_gateway.cli.terminal import count, table
+from assay_gateway.graders import offered_services
 from assay_gateway.machine import usable_cores
 
 
@@ -26,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(open_transport(settings.url, settings)) as transport:
         findings = list(_try_graders(transport))
     for entry in entry_points(group="assay.diagnoses") if settings.url is None else ():
-        if entry.name in (settings.services or [entry.name]):
+        if entry.name.partition(".")[0] in offered_services(settings):
             findings += entry.load()(settings)
     print(f"\n{table(findings)}")
     return int(any(finding.state == "FAILED" for finding in findings))

@@ -1,5 +1,5 @@
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from functools import cached_property
 from typing import Any
@@ -9,63 +9,68 @@ from assay._errors import AssayError, InvalidTaskError
 from assay._settings import Settings
 from assay._transport import ungraded
 from assay_gateway.engine.batch import Batch
+from assay_gateway.engine.deadlines import Deadlines
+from assay_gateway.engine.dispatcher import Dispatcher, dispatch
 from assay_gateway.engine.validation import validate
 from assay_gateway.graders import GraderEntry, describe, discover, discover_tools
-from assay_gateway.pool import Item, Pool
+from assay_gateway.pool import Pools
 
 
 class Engine:
-    """Grades in local worker processes. Each lane has a pool, so a slow service never delays a quick one."""
+    """Grades in local worker processes, unless given another dispatcher."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, dispatcher: Dispatcher | None = None) -> None:
         self._settings = settings
-        self._graders = discover(settings)
-        self._pools: dict[str, Pool] = {}
+        self.entries = discover(settings)
+        self._dispatcher = dispatcher or Pools(settings)
+        self._deadlines: Deadlines | None = None
         self._lock = threading.Lock()
         self._closed = False
 
     def submit(self, tasks: Sequence[Any], first: int = 0) -> Future[list[Result]]:
-        return self._submit(tasks, first, self._graders)
+        return self.start(self.plan(enumerate(tasks, first)), self._settings.deadline_s)
 
-    def has_tool(self, name: str) -> bool:
-        return name in self._tools
+    def plan(self, tasks: Iterable[tuple[int, Any]]) -> Batch:
+        """Validate tasks, each with its position, without starting them."""
+        return _planned(tasks, self.entries)
 
-    def use_tool(self, name: str, order: dict[str, Any]) -> Future[list[Result]]:
-        return self._submit([{"grader": name, "reference": order, "response": ""}], 0, self._tools)
+    def plan_tool(self, name: str, order: dict[str, Any]) -> Batch:
+        return _planned([(0, {"grader": name, "reference": order, "response": ""})], self.tools)
 
-    @cached_property
-    def _tools(self) -> dict[str, GraderEntry]:
-        return discover_tools(self._settings)
-
-    def _submit(self, tasks: Sequence[Any], first: int, graders: dict[str, GraderEntry]) -> Future[list[Result]]:
-        batch = Batch()
-        lanes: dict[str, list[Item]] = {}
-        for position, task in enumerate(tasks, first):
-            try:
-                valid = validate(task, position, graders)
-            except InvalidTaskError as error:
-                batch.add_results(ungraded(task, position, "invalid_task", str(error)))
-            else:
-                lanes.setdefault(valid.problem.grader.lane, []).extend(batch.add_task(valid))
-        batch.finish_if_complete()
+    def start(self, batch: Batch, deadline_s: float | None) -> Future[list[Result]]:
         with self._lock:
             if self._closed:
                 raise AssayError("This client is closed.")
-            for lane, items in lanes.items():
-                if lane not in self._pools:
-                    self._pools[lane] = Pool(lane, self._settings)
-                self._pools[lane].submit(items)
+            if deadline_s is not None:
+                self._deadlines = self._deadlines or Deadlines()
+                self._deadlines.watch(batch, deadline_s)
+        dispatch(self._dispatcher, batch.begin())
         return batch.future
+
+    @cached_property
+    def tools(self) -> dict[str, GraderEntry]:
+        return discover_tools(self._settings)
 
     def graders(self) -> list[dict[str, Any]]:
         return self._descriptions
 
     @cached_property
     def _descriptions(self) -> list[dict[str, Any]]:
-        return [describe(entry) for entry in self._graders.values()]
+        return [describe(entry) for entry in self.entries.values()]
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        for pool in self._pools.values():
-            pool.close()
+        self._dispatcher.close()
+        if self._deadlines:
+            self._deadlines.close()
+
+
+def _planned(tasks: Iterable[tuple[int, Any]], graders: dict[str, GraderEntry]) -> Batch:
+    batch = Batch()
+    for position, task in tasks:
+        try:
+            batch.add_task(validate(task, position, graders))
+        except InvalidTaskError as error:
+            batch.add_results(ungraded(task, position, "invalid_task", str(error)))
+    return batch

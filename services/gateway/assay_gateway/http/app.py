@@ -1,46 +1,60 @@
-"""The routes."""
+"""Assembles the routes."""
 
-import asyncio
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.types import ASGIApp
 
 from assay import __version__
-from assay._settings import Settings
-from assay_gateway.engine import Engine
-from assay_gateway.http import openapi, run
-from assay_gateway.http.body import read_tasks
+from assay_gateway.http import jobs as job_routes
+from assay_gateway.http import openapi, run, score
 from assay_gateway.http.guard import Guard
-from assay_gateway.http.replies import results_reply, unless_abandoned
+from assay_gateway.http.observer import Observer
+from assay_gateway.http.replies import json_reply
+from assay_gateway.jobs import Jobs
+from assay_gateway.service.refusals import RETRY_AFTER_S, BusyError, RefusalError, UnavailableError
+from assay_gateway.service.service import Service
+from assay_gateway.service.tools import RUN
 
-_QUICK_TASKS = 256  # validating more would hold up the event loop
 
-
-def create_app(engine: Engine, settings: Settings) -> FastAPI:
+def create_app(service: Service, jobs: Jobs) -> ASGIApp:
     # The offline flavour serves /docs from its own files, so the page loads no script from elsewhere.
     app: FastAPI = FastAPIOffline(title="Assay", version=__version__, description=openapi.INTRODUCTION, redoc_url=None)
-    app.add_middleware(Guard, settings=settings)
-
-    @app.post("/v1/score", summary="Score tasks", operation_id="score")
-    async def score(request: Request) -> Response:
-        """One result per response, in the order sent. A bad task gets `invalid_task` results, not an HTTP error."""
-        tasks = await read_tasks(request, settings)
-        submitted = (
-            engine.submit(tasks) if len(tasks) <= _QUICK_TASKS else await asyncio.to_thread(engine.submit, tasks)
-        )
-        return results_reply(await unless_abandoned(submitted, request))
+    score.add_routes(app, service)
+    job_routes.add_routes(app, service, jobs)
+    if RUN in service.engine.tools:
+        run.add_routes(app, service)
 
     @app.get("/v1/graders", summary="List the graders", operation_id="graders")
     def graders() -> dict[str, list[dict[str, Any]]]:
         """Each grader with its version, an example task, and JSON Schemas of its reference and options."""
-        return {"graders": engine.graders()}
+        return {"graders": service.engine.graders()}
 
     @app.get("/healthz", summary="Check that the server is up", operation_id="health")
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 
-    if engine.has_tool("run"):
-        app.include_router(run.routes(engine, settings))
-    openapi.document(app, engine, settings)
-    return app
+    not_ready: dict[int | str, dict[str, Any]] = {503: {"description": "Not ready; `detail` says why."}}
+
+    @app.get("/readyz", summary="Check that the server can grade", operation_id="ready", responses=not_ready)
+    async def ready() -> Response:
+        """Behind a queue, that takes Redis and a live worker; `workers` counts each service's."""
+        problem, workers = service.readiness()
+        body = {"status": "not ready" if problem else "ok", "detail": problem, "workers": workers}
+        return json_reply({name: value for name, value in body.items() if value}, 503 if problem else 200)
+
+    @app.get("/metrics", summary="Prometheus metrics", operation_id="metrics", response_class=Response)
+    async def metrics() -> Response:
+        return Response(service.metrics.page(), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(RefusalError)
+    async def refuse(request: Request, refusal: RefusalError) -> Response:
+        reply = json_reply({"detail": str(refusal)}, refusal.http_status)
+        if isinstance(refusal, BusyError | UnavailableError):
+            reply.headers["Retry-After"] = str(RETRY_AFTER_S)
+        return reply
+
+    openapi.document(app, service)
+    return Observer(Guard(app, service.settings), service.metrics)

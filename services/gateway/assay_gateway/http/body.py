@@ -7,18 +7,17 @@ from starlette.requests import ClientDisconnect
 
 from assay import _json
 from assay._settings import Settings
+from assay_gateway.service.service import checked_deadline
 
 _ENVELOPE_DEPTH = 2  # {"tasks": [
 
 
-async def read_tasks(request: Request, settings: Settings) -> list[Any]:
+async def read_tasks(request: Request, settings: Settings) -> tuple[list[Any], float | None]:
+    """The tasks, and the deadline if one is asked for."""
     body = await read_json(request, settings)
-    if not isinstance(body, dict) or body.keys() != {"tasks"} or not isinstance(tasks := body["tasks"], list):
-        raise HTTPException(422, 'The body must be {"tasks": [...]}, with no other field.')
-    groups = (task.get("responses") if isinstance(task, dict) else None for task in tasks)
-    if sum(len(group) if isinstance(group, list) else 1 for group in groups) > settings.max_responses:
-        raise HTTPException(413, f"A request may hold {settings.max_responses} responses (max_responses).")
-    return tasks
+    if not isinstance(body, dict) or body.keys() - {"deadline_s"} != {"tasks"} or not isinstance(body["tasks"], list):
+        raise HTTPException(422, 'The body must be {"tasks": [...]}, with no other field but `deadline_s`.')
+    return body["tasks"], checked_deadline(body.get("deadline_s"))
 
 
 async def read_json(request: Request, settings: Settings) -> Any:

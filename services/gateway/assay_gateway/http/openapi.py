@@ -1,37 +1,51 @@
 """What /docs shows. Routes read their own bodies, to enforce limits early, so their schemas are attached here."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from fastapi import FastAPI
 
 from assay._contract import Result, Task
-from assay._settings import Settings
-from assay._transport import Transport
 from assay_gateway.http.guard import OPEN_PATHS
-from assay_gateway.http.run import FusionRequest, RunReply, RunRequest
+from assay_gateway.http.replies import JSON, JSON_LINES
+from assay_gateway.http.run import FusionRequest
+from assay_gateway.jobs import JobState
+from assay_gateway.service.service import Service
+from assay_gateway.service.tools import RunReply, RunRequest
 
 INTRODUCTION = "Turns a language model's responses into rewards. Only a result whose `status` is `graded` has one."
 _REFUSALS = {
     "401": "The API key is missing or wrong.",
     "403": "The request came from another site's page.",
+    "503": "Something that this needs is down.",
+}
+_BODY_REFUSALS = {
     "413": "The body is too large, or holds too many tasks or responses.",
     "415": "The body is not sent as JSON.",
     "422": "The body is malformed, or nests too deeply.",
+    "429": "The backlog is full. Try again after `Retry-After` seconds.",
 }
 
 
 @dataclass
 class ScoreRequest:
-    """A batch of tasks."""
+    """A batch of tasks. What is unfinished after `deadline_s` is `error`."""
 
     tasks: list[Task]
+    deadline_s: Annotated[float, msgspec.Meta(gt=0)] | None = None
 
 
 @dataclass
 class ScoreReply:
     """One result per response."""
+
+    results: list[Result]
+
+
+@dataclass
+class JobResults(JobState):
+    """A job's state, and its results so far."""
 
     results: list[Result]
 
@@ -43,21 +57,26 @@ class Refusal:
     detail: str
 
 
-def document(app: FastAPI, engine: Transport, settings: Settings) -> None:
+class _Operation(NamedTuple):
+    method: str
+    path: str
+    gives: type
+    takes: type | None = None
+    examples: dict[str, Any] | None = None
+    media_type: str = JSON
+
+
+def document(app: FastAPI, service: Service) -> None:
     generate = app.openapi
 
     def complete() -> dict[str, Any]:
         if app.openapi_schema is not None:
             return app.openapi_schema
         spec = generate()
-        examples = {each["name"]: {"tasks": [each["example"]]} for each in engine.graders() if each["example"]}
-        _attach(spec, "/v1/score", ScoreRequest, ScoreReply, examples)
-        if "/v1/run" in spec["paths"]:
-            program = {"python": {"language": "python", "code": "print(int(input()) ** 2)", "stdin": "12"}}
-            _attach(spec, "/v1/run", RunRequest, RunReply, program)
-            _attach(spec, "/run_code", FusionRequest, dict, program)
-            spec["paths"]["/v1/run"]["post"]["responses"]["503"] = {"description": "No jail or toolchain can run it."}
-        if settings.api_key:
+        for operation in _operations(service.engine.graders()):
+            if operation.path in spec["paths"]:
+                _attach(spec, operation)
+        if service.settings.api_key:
             schemes = {scheme: {"type": "http", "scheme": scheme} for scheme in ("bearer", "basic")}
             spec["components"]["securitySchemes"] = schemes
             spec["security"] = [{scheme: []} for scheme in schemes]
@@ -68,20 +87,30 @@ def document(app: FastAPI, engine: Transport, settings: Settings) -> None:
     app.openapi = complete  # type: ignore[method-assign]
 
 
-def _attach(spec: dict[str, Any], path: str, takes: type, gives: type, examples: dict[str, Any]) -> None:
+def _operations(graders: list[dict[str, Any]]) -> list[_Operation]:
+    batches = {each["name"]: {"tasks": [each["example"]]} for each in graders if each["example"]}
+    program = {"python": {"language": "python", "code": "print(int(input()) ** 2)", "stdin": "12"}}
+    return [
+        _Operation("post", "/v1/score", ScoreReply, ScoreRequest, batches),
+        _Operation("post", "/v1/score/stream", Result, ScoreRequest, batches, JSON_LINES),
+        _Operation("post", "/v1/jobs", JobState, ScoreRequest, batches),
+        _Operation("get", "/v1/jobs/{id}", JobState),
+        _Operation("delete", "/v1/jobs/{id}", JobState),
+        _Operation("get", "/v1/jobs/{id}/results", JobResults),
+        _Operation("post", "/v1/run", RunReply, RunRequest, program),
+        _Operation("post", "/run_code", dict, FusionRequest, program),
+    ]
+
+
+def _attach(spec: dict[str, Any], operation: _Operation) -> None:
     (request, reply, refusal), schemas = msgspec.json.schema_components(
-        [takes, gives, Refusal], ref_template="#/components/schemas/{name}"
+        [operation.takes, operation.gives, Refusal], ref_template="#/components/schemas/{name}"
     )
     spec.setdefault("components", {}).setdefault("schemas", {}).update(schemas)
-    operation = spec["paths"][path]["post"]
-    shown = {name: {"value": example} for name, example in examples.items()}
-    operation["requestBody"] = {
-        "required": True,
-        "content": {"application/json": {"schema": request, "examples": shown}},
-    }
-    operation["responses"]["200"]["content"] = {"application/json": {"schema": reply}}
-    for status, description in _REFUSALS.items():
-        operation["responses"][status] = {
-            "description": description,
-            "content": {"application/json": {"schema": refusal}},
-        }
+    entry = spec["paths"][operation.path][operation.method]
+    entry["responses"][min(entry["responses"])]["content"] = {operation.media_type: {"schema": reply}}
+    if operation.takes:
+        shown = {name: {"value": example} for name, example in (operation.examples or {}).items()}
+        entry["requestBody"] = {"required": True, "content": {JSON: {"schema": request, "examples": shown}}}
+    for status, description in (_REFUSALS | (_BODY_REFUSALS if operation.takes else {"404": "No such job."})).items():
+        entry["responses"][status] = {"description": description, "content": {JSON: {"schema": refusal}}}

@@ -1,8 +1,9 @@
 """Waiting for results, and writing them."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -13,42 +14,58 @@ from assay import _json
 from assay._contract import Result
 
 JSON = "application/json"
+JSON_LINES = "application/x-ndjson"
 _PIECE_BYTES = 2**20
 _CALLER_LEFT = 499
+_WATCH_AFTER_S = 0.05
+"""Watching for a disconnection takes a task, which costs more than a quick response's whole grade."""
 
 
 async def unless_abandoned(submitted: Future[list[Result]], request: Request) -> list[Result]:
     """A caller that disconnects cancels its work."""
-    scored = asyncio.wrap_future(submitted)
-    hung_up = asyncio.ensure_future(request.receive())  # once the body is read, only a disconnection can follow
-    either: list[asyncio.Future[Any]] = [scored, hung_up]
-    try:
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if not scored.done():
-            raise HTTPException(_CALLER_LEFT, "The caller left.")
-        return scored.result()
-    finally:
-        hung_up.cancel()
-        scored.cancel()
+    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+    watchers: list[asyncio.Future[Any]] = []
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(ended.set)
+
+    def watch() -> None:
+        watchers.append(asyncio.ensure_future(request.receive()))  # after the body, only a disconnection can follow
+        watchers[0].add_done_callback(lambda _: ended.set())
+
+    if not submitted.done():
+        timer = loop.call_later(_WATCH_AFTER_S, watch)
+        submitted.add_done_callback(wake)
+        try:
+            await ended.wait()
+        finally:
+            timer.cancel()
+            submitted.cancel()
+            for watcher in watchers:
+                watcher.cancel()
+    if submitted.cancelled():
+        raise HTTPException(_CALLER_LEFT, "The caller left.")
+    return submitted.result()
 
 
 def json_reply(body: Any, status: int = 200) -> Response:
     return Response(_json.dumps(body), status, media_type=JSON)
 
 
-def results_reply(results: list[Result]) -> Response:
-    pieces = _encode(results)
+def results_reply(results: Iterable[bytes], other_fields: bytes = b"") -> Response:
+    pieces = _joined(results, other_fields)
     first = next(pieces)
     if len(first) < _PIECE_BYTES:
         return Response(first, media_type=JSON)
     return StreamingResponse(chain([first], pieces), media_type=JSON)
 
 
-def _encode(results: list[Result]) -> Iterator[bytes]:
+def _joined(results: Iterable[bytes], other_fields: bytes) -> Iterator[bytes]:
     """In pieces: metadata is repeated on every result, so a reply can be far larger than its request."""
-    piece = bytearray(b'{"results":[')
+    piece = bytearray(b'{%b"results":[' % other_fields)
     for index, result in enumerate(results):
-        piece += b"," + _json.dumps(result) if index else _json.dumps(result)
+        piece += b"," + result if index else result
         if len(piece) >= _PIECE_BYTES:
             yield bytes(piece)
             piece.clear()

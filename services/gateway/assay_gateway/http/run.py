@@ -4,36 +4,16 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 
-from assay._contract import Result, Verdict
+from assay._contract import Result
 from assay._settings import Settings
-from assay_gateway.engine import Engine
 from assay_gateway.http.body import read_json
 from assay_gateway.http.replies import json_reply, unless_abandoned
+from assay_gateway.service.service import Service
+from assay_gateway.service.tools import RUN, RunRequest, about_request, run_reply
 
 _Body = TypeVar("_Body")
-
-
-class RunRequest(msgspec.Struct, forbid_unknown_fields=True):
-    """A whole program, with no fence around it."""
-
-    language: str
-    code: str
-    stdin: str | None = None
-    time_limit_s: float | None = None
-    memory_limit_mb: float | None = None
-
-
-@dataclass
-class RunReply:
-    """`accepted` means that it exited with status 0. `exit_code` is null if a limit ended it, negative for a signal."""
-
-    verdict: Verdict | None
-    exit_code: int | None
-    stdout: str
-    stderr: str
-    feedback: str
 
 
 @dataclass
@@ -50,23 +30,20 @@ class FusionRequest:
     fetch_files: list[str] = field(default_factory=list)
 
 
-def routes(engine: Engine, settings: Settings) -> APIRouter:
-    router = APIRouter()
+def add_routes(app: FastAPI, service: Service) -> None:
+    settings = service.settings
 
     async def execute(order: dict[str, Any], request: Request) -> Result:
-        return (await unless_abandoned(engine.use_tool("run", order), request))[0]
+        started = await service.start(service.engine.plan_tool(RUN, order), service.deadline(None))
+        return (await unless_abandoned(started, request))[0]
 
-    @router.post("/v1/run", summary="Run a program", operation_id="run")
+    @app.post("/v1/run", summary="Run a program", operation_id="run")
     async def run(request: Request) -> Response:
         """In the jail, under the same limits as a test of the code grader."""
         result = await execute(msgspec.structs.asdict(await _read(request, RunRequest, settings)), request)
-        if result.status != "graded":
-            raise HTTPException(422 if result.status == "invalid_task" else 503, _about_request(result))
-        last = result.details.get("run") or result.details.get("compile") or {}
-        streams = last.get("stdout", ""), last.get("stderr", "")
-        return json_reply(RunReply(result.verdict, last.get("exit_code"), *streams, result.feedback))
+        return json_reply(run_reply(result))
 
-    @router.post("/run_code", summary="Run a program, as SandboxFusion does", operation_id="run_code")
+    @app.post("/run_code", summary="Run a program, as SandboxFusion does", operation_id="run_code")
     async def run_code(request: Request) -> Response:
         """For clients such as verl's. Limits above this server's ceilings are lowered to them."""
         asked = await _read(request, FusionRequest, settings)
@@ -86,7 +63,7 @@ def routes(engine: Engine, settings: Settings) -> APIRouter:
         return json_reply(
             {
                 "status": "Success" if result.correct else "Failed" if result.status == "graded" else "SandboxError",
-                "message": "" if result.correct else _about_request(result),
+                "message": "" if result.correct else about_request(result),
                 "compile_result": _fusion_stage(result.details.get("compile")),
                 "run_result": _fusion_stage(result.details.get("run")),
                 "executor_pod_name": None,
@@ -94,11 +71,9 @@ def routes(engine: Engine, settings: Settings) -> APIRouter:
             }
         )
 
-    @router.get("/v1/ping", summary="SandboxFusion's health check", operation_id="ping")
+    @app.get("/v1/ping", summary="SandboxFusion's health check", operation_id="ping")
     async def ping() -> str:
         return "pong"
-
-    return router
 
 
 async def _read(request: Request, kind: type[_Body], settings: Settings) -> _Body:
@@ -106,10 +81,6 @@ async def _read(request: Request, kind: type[_Body], settings: Settings) -> _Bod
         return msgspec.convert(await read_json(request, settings), kind)
     except msgspec.ValidationError as error:
         raise HTTPException(422, f"{str(error).replace('$.', '')}.") from None
-
-
-def _about_request(result: Result) -> str:
-    return result.feedback.removeprefix("Wrong `reference`: ").replace("`reference.", "`")
 
 
 def _fusion_stage(facts: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ chunk goes to another worker. Work may be done twice; the first outcome wins.
 """
 
 from assay_gateway.pool.backlog import Item
+from assay_gateway.pool.pools import Pools
 from assay_gateway.pool.protocol import Outcome, Problem
-from assay_gateway.pool.supervisor import Pool
 
-__all__ = ["Item", "Outcome", "Pool", "Problem"]
+__all__ = ["Item", "Outcome", "Pools", "Problem"]

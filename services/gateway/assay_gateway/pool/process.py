@@ -15,7 +15,7 @@ from typing import NamedTuple
 import msgspec
 
 from assay import _json
-from assay._settings import Settings
+from assay._settings import SECRETS, Settings
 from assay_gateway.machine import Usage, usage_of
 from assay_gateway.pool import protocol
 from assay_gateway.pool.backlog import Item
@@ -131,10 +131,11 @@ class WorkerProcess:
 
 
 def _environment() -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in ("ASSAY_API_KEY", "ASSAY_URL")}
+    secret = {f"ASSAY_{name.upper()}" for name in SECRETS}
+    inherited = {name: value for name, value in os.environ.items() if name not in secret}
     # One core each, and the same order of sets in every worker.
     return inherited | {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def _without_keys(settings: Settings) -> Settings:
-    return msgspec.structs.replace(settings, api_key=None, url=None)
+    return msgspec.structs.replace(settings, **dict.fromkeys(SECRETS))

@@ -29,6 +29,7 @@ START_LIMIT_S = 120.0
 STARTING_AT_ONCE = 4
 ATTEMPTS = 3
 """A worker can die by no fault of its response, so a response is blamed only when it happens this often."""
+STOPPED = "Assay was stopped before this response was graded."
 _EXIT_GRACE_S = 1.0
 
 _log = logging.getLogger("assay")
@@ -52,6 +53,7 @@ class Pool:
         self._workers: list[WorkerProcess] = []
         self._backlog = Backlog()
         self._failed_starts = 0
+        self.retries = 0
         self._versions: dict[str, str] = {}
         self._inbox: deque[list[Item]] = deque()
         self._closing = False
@@ -89,7 +91,7 @@ class Pool:
             except Exception as error:  # noqa: BLE001 - out of descriptors, say; no caller may be left waiting
                 _log.exception("The worker pool failed.")
                 self._abandon(f"The worker pool failed: {type(error).__name__}: {error}")
-        self._abandon("The client was closed before this response was graded.")
+        self._abandon(STOPPED)
         for resource in (self._selector, self._bell, self._doorbell):
             resource.close()
 
@@ -213,6 +215,7 @@ class Pool:
     def _blame(self, item: Item, phase: Phase, failure: _Failure) -> None:
         item.failed_attempts += 1
         if item.failed_attempts < ATTEMPTS and not failure.certain:
+            self.retries += 1
             return
         problem, version = item.problem, self._versions.get(item.problem.grader.name)
         if phase is Phase.GRADING:

@@ -1,12 +1,9 @@
 """What runs inside a worker process: the one place where a grader is called and its failures are classified."""
 
-import ctypes
 import math
 import os
 import pickle
-import signal
 import socket
-import sys
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -22,6 +19,7 @@ from assay._reading import visible_text
 from assay._settings import Settings
 from assay._text import shorten, suggestion
 from assay_gateway import graders
+from assay_gateway.machine import die_with
 from assay_gateway.pool import protocol
 from assay_gateway.pool.protocol import FRAME_HEADER, PHASE, POSITION, STOP_AT, Chunk, Outcome, Phase, Problem, Reply
 
@@ -31,14 +29,10 @@ WORTH_KEEPING_S = 0.005
 """Trainers often send a group one response at a time, so a task that was this slow to prepare is kept."""
 KEPT_TASKS = 32
 KEPT_BYTES = 64 * 2**20
-_PR_SET_PDEATHSIG = 1
 
 
 def main(socket_descriptor: str, page_descriptor: str, parent: str) -> None:
-    if sys.platform == "linux":  # a worker stuck in a grader would never notice that its caller was killed
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != int(parent):
-        return
+    die_with(int(parent))
     for descriptor in (socket_descriptor, page_descriptor):
         os.set_inheritable(int(descriptor), False)
     with socket.socket(fileno=int(socket_descriptor)) as connection, suppress(ConnectionError):

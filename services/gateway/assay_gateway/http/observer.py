@@ -1,0 +1,37 @@
+"""Gives each request an id, a line in the log and a count."""
+
+import time
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from assay_gateway.service import logs
+from assay_gateway.service.metrics import Metrics
+
+_HEADER = logs.REQUEST_ID_HEADER.encode()
+_UNLOGGED = frozenset({"/healthz", "/readyz", "/metrics", "/v1/ping"})
+
+
+class Observer:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._metrics = app, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began, status = time.perf_counter(), 500
+        request_id = logs.begin_request(dict(scope["headers"]).get(_HEADER, b"").decode("latin-1"))
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (_HEADER, request_id.encode())]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_with_id)
+        finally:
+            # The route's pattern, never the caller's own path: that may hold a key, and would mint labels.
+            route = getattr(scope.get("route"), "path", "other")
+            self._metrics.count_request(route, str(status))
+            if route not in _UNLOGGED:
+                seconds = round(time.perf_counter() - began, 4)
+                logs.log_request(method=scope["method"], route=route, status=status, seconds=seconds)

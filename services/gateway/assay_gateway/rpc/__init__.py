@@ -1,0 +1,1 @@
+"""The gRPC service, defined in proto/assay/v1."""

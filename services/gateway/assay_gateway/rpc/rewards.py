@@ -1,0 +1,83 @@
+"""The methods of RewardService."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Any
+
+from assay._contract import Result
+from assay._remote import proto
+from assay._remote.proto import messages
+from assay_gateway.engine.batch import Batch
+from assay_gateway.rpc.tasks import read_tasks
+from assay_gateway.service.refusals import TooLargeError, UnavailableError
+from assay_gateway.service.service import QUICK_RESPONSES, Service
+from assay_gateway.service.tools import RUN, RunRequest, run_reply
+
+STREAM_MESSAGE_BYTES = 2**20
+"""Well under the 4 MiB that a client accepts by default."""
+_LARGEST_MESSAGE_BYTES = 2**30
+_REPLY_MARGIN = 0.9
+"""Of a call's own deadline, the share given to grading: once it has passed, no reply can be sent at all."""
+
+
+class Rewards:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    async def score(self, request: Any, remaining_s: float | None) -> bytes:
+        started = await self._service.start(await self._plan(request), self._deadline(request, remaining_s))
+        results = await asyncio.wrap_future(started)
+        return _encoded(results) if len(results) <= QUICK_RESPONSES else await asyncio.to_thread(_encoded, results)
+
+    async def score_stream(self, request: Any, remaining_s: float | None) -> AsyncIterator[bytes]:
+        pieces = self._service.stream(await self._plan(request), self._deadline(request, remaining_s))
+        async with aclosing(pieces):
+            async for results in pieces:
+                message = b""
+                for one in map(_encoded_alone, results):
+                    if message and len(message) + len(one) > STREAM_MESSAGE_BYTES:
+                        yield message
+                        message = b""
+                    message += one
+                if message:
+                    yield message
+
+    async def run(self, request: Any, remaining_s: float | None) -> bytes:
+        if RUN not in self._service.engine.tools:
+            raise UnavailableError("This server does not offer the sandbox service.")
+        order = {"language": request.language, "code": request.code}
+        order |= {name: proto.optional(request, name) for name in RunRequest.__struct_fields__ if name not in order}
+        batch = self._service.engine.plan_tool(RUN, order)
+        (result,) = await asyncio.wrap_future(await self._service.start(batch, self._service.deadline(None)))
+        fields = {
+            name: proto.utf8(each) if isinstance(each, str) else each for name, each in vars(run_reply(result)).items()
+        }
+        return bytes(messages.RunResponse(**fields).SerializeToString())
+
+    async def list_graders(self, request: Any, remaining_s: float | None) -> bytes:
+        graders = await asyncio.to_thread(self._service.engine.graders)
+        return bytes(messages.ListGradersResponse(graders=map(proto.write_grader, graders)).SerializeToString())
+
+    async def _plan(self, request: Any) -> Batch:
+        self._service.check_length(len(tasks := request.tasks))
+        quick = len(tasks) <= QUICK_RESPONSES
+        return await self._service.plan(read_tasks(tasks) if quick else await asyncio.to_thread(read_tasks, tasks))
+
+    def _deadline(self, request: Any, remaining_s: float | None) -> float:
+        asked_s = self._service.deadline(proto.optional(request, "deadline_s"))
+        return asked_s if remaining_s is None else min(asked_s, remaining_s * _REPLY_MARGIN)
+
+
+def _encoded_alone(result: Result) -> bytes:
+    """Both replies are one repeated field, so joining encoded replies makes a longer reply."""
+    return bytes(messages.ScoreResponse(results=[proto.write_result(result)]).SerializeToString())
+
+
+def _encoded(results: list[Result]) -> bytes:
+    reply = bytearray()
+    for result in results:
+        reply += _encoded_alone(result)
+        if len(reply) > _LARGEST_MESSAGE_BYTES:
+            raise TooLargeError("The reply would be over 1 GiB. Use ScoreStream, or send fewer tasks.")
+    return bytes(reply)

@@ -1,0 +1,135 @@
+"""Serves RewardService, with health checks and reflection, under the same key and limits as HTTP."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.message import DecodeError
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2
+
+from assay._errors import AssayError
+from assay._remote import proto
+from assay._remote.proto import messages
+from assay_gateway.rpc.rewards import Rewards
+from assay_gateway.service import logs
+from assay_gateway.service.access import KEY_NEEDED, is_authorised
+from assay_gateway.service.refusals import RETRY_AFTER_S, BusyError, MalformedError, RefusalError
+from assay_gateway.service.service import Service
+
+_HEALTH_EVERY_S = 0.25
+
+
+class RpcServer:
+    def __init__(self, service: Service) -> None:
+        self._service, settings, rewards = service, service.settings, Rewards(service)
+        self._server = grpc.aio.server(
+            interceptors=[_KeyCheck(settings.api_key)],
+            options=[
+                ("grpc.max_receive_message_length", min(settings.max_body_mb * 2**20, 2**31 - 1)),
+                ("grpc.so_reuseport", 0),  # or a second server would silently share the port
+            ],
+        )
+        methods = {
+            "Score": self._unary("Score", rewards.score),
+            "ScoreStream": self._streaming("ScoreStream", rewards.score_stream),
+            "Run": self._unary("Run", rewards.run),
+            "ListGraders": self._unary("ListGraders", rewards.list_graders),
+        }
+        self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(proto.SERVICE, methods)])
+        self._health = health.aio.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        for module in (health_pb2, reflection_pb2):
+            proto.POOL.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
+        names = [proto.SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        reflection.enable_server_reflection(names, self._server, proto.POOL)
+
+    async def start(self, address: str) -> int:
+        settings = self._service.settings
+        try:
+            if settings.tls_cert and settings.tls_key:
+                pair = Path(settings.tls_key).read_bytes(), Path(settings.tls_cert).read_bytes()
+                port = self._server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+            else:
+                port = self._server.add_insecure_port(address)
+        except RuntimeError:
+            raise AssayError(f"Cannot listen for gRPC on {address}: the port may be in use.") from None
+        self._reporting = asyncio.create_task(self._report_health())
+        await self._server.start()
+        return port
+
+    async def stop(self, grace_s: float) -> None:
+        self._reporting.cancel()
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(grace_s)
+
+    async def _report_health(self) -> None:
+        states, reported = health_pb2.HealthCheckResponse, None
+        while True:
+            if (state := states.NOT_SERVING if self._service.readiness()[0] else states.SERVING) != reported:
+                reported = state
+                for name in ("", proto.SERVICE):
+                    await self._health.set(name, state)
+            await asyncio.sleep(_HEALTH_EVERY_S)
+
+    def _unary(self, name: str, method: Callable[[Any, float | None], Awaitable[bytes]]) -> Any:
+        async def handle(data: bytes, context: Any) -> bytes:
+            async with self._observed(name, context):
+                return await method(_parsed(name, data), context.time_remaining())
+
+        return grpc.unary_unary_rpc_method_handler(handle)
+
+    def _streaming(self, name: str, method: Callable[[Any, float | None], AsyncIterator[bytes]]) -> Any:
+        async def handle(data: bytes, context: Any) -> None:
+            async with self._observed(name, context):
+                async for message in method(_parsed(name, data), context.time_remaining()):
+                    await context.write(message)
+
+        return grpc.unary_stream_rpc_method_handler(handle)
+
+    @asynccontextmanager
+    async def _observed(self, name: str, context: Any) -> AsyncIterator[None]:
+        began, status, route = time.perf_counter(), "INTERNAL", f"/{proto.SERVICE}/{name}"
+        offered = dict(context.invocation_metadata()).get(logs.REQUEST_ID_HEADER, "")
+        trailers = [(logs.REQUEST_ID_HEADER, logs.begin_request(offered))]
+        context.set_trailing_metadata(trailers)
+        try:
+            yield
+            status = "OK"
+        except asyncio.CancelledError:
+            status = "CANCELLED"
+            raise
+        except RefusalError as refusal:
+            status = refusal.grpc_status
+            trailers += [(proto.RETRY_AFTER, str(RETRY_AFTER_S))] * isinstance(refusal, BusyError)
+            await context.abort(grpc.StatusCode[status], str(refusal), tuple(trailers))
+        finally:
+            self._service.metrics.count_request(route, status)
+            logs.log_request(method="gRPC", route=route, status=status, seconds=round(time.perf_counter() - began, 4))
+
+
+class _KeyCheck(grpc.aio.ServerInterceptor):
+    def __init__(self, key: str | None) -> None:
+        self._key = key
+
+    async def intercept_service(self, continuation: Any, handler_call_details: Any) -> Any:
+        offered = dict(handler_call_details.invocation_metadata or ()).get("authorization", "")
+        is_health = handler_call_details.method.startswith(f"/{health.SERVICE_NAME}/")
+        if is_health or is_authorised(offered.encode(), self._key):
+            return await continuation(handler_call_details)
+        return grpc.stream_stream_rpc_method_handler(_refuse)  # as a stream, it runs before any message is read
+
+
+async def _refuse(requests: Any, context: Any) -> NoReturn:
+    raise await context.abort(grpc.StatusCode.UNAUTHENTICATED, KEY_NEEDED)
+
+
+def _parsed(method: str, data: bytes) -> Any:
+    try:
+        return getattr(messages, f"{method}Request").FromString(data)
+    except DecodeError:
+        raise MalformedError(f"The request is not a {method}Request.") from None

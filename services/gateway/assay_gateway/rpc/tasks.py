@@ -1,0 +1,44 @@
+"""From a Task message to the JSON form that the engine reads."""
+
+from typing import Any
+
+from assay import _json
+from assay._errors import InvalidTaskError
+from assay._remote.proto import optional
+from assay._transport import Unreadable
+
+
+def read_tasks(messages: Any) -> list[Any]:
+    return list(map(_read_task, messages))
+
+
+def _read_task(message: Any) -> Any:
+    """A field that is not JSON spoils only its own task, and that still has a result for each response."""
+    given = {field.name: value for field, value in message.ListFields()}
+    task: dict[str, Any] = {}
+    try:
+        if "task_json" in given:
+            if len(given) > 1:
+                raise InvalidTaskError("`task_json` holds the whole task, so no other field may be set.")
+            return _parsed("task_json", given["task_json"])
+        for name, value in given.items():
+            if name == "responses":
+                task[name] = list(map(_read_response, value))
+            else:
+                task[name.removesuffix("_json")] = _parsed(name, value) if name.endswith("_json") else value
+    except InvalidTaskError as error:
+        return Unreadable(str(error), task | {"responses": [""] * len(message.responses)})
+    return task
+
+
+def _read_response(message: Any) -> Any:
+    if message.HasField("messages_json"):
+        return _parsed("messages_json", message.messages_json)
+    return {"text": message.text, "tokens": optional(message, "tokens"), "truncated": optional(message, "truncated")}
+
+
+def _parsed(field: str, text: str) -> Any:
+    try:
+        return _json.loads(text.encode())
+    except ValueError as error:
+        raise InvalidTaskError(f"`{field}` is not valid JSON: {error}.") from None

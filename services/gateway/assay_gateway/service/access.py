@@ -1,0 +1,28 @@
+"""The API key, and what counts as this machine."""
+
+import base64
+import hmac
+import ipaddress
+
+KEY_NEEDED = "Send the API key as a Bearer token, or as the password of Basic authentication."
+
+
+def is_authorised(authorization: bytes, key: str | None) -> bool:
+    return not key or hmac.compare_digest(_offered_key(authorization), key.encode())
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _offered_key(authorization: bytes) -> bytes:
+    scheme, _, credentials = authorization.partition(b" ")
+    if scheme.lower() == b"bearer":
+        return credentials.strip()
+    try:
+        return base64.b64decode(credentials).partition(b":")[2] if scheme.lower() == b"basic" else b""
+    except ValueError:
+        return b""

@@ -1,0 +1,178 @@
+"""The engine as a server offers it: with limits, a deadline, a bounded backlog, a cache and metrics."""
+
+import asyncio
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import AsyncGenerator, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from assay._contract import Result
+from assay._errors import AssayError, missing_extra
+from assay._settings import DEFAULT_DEADLINE_S, Settings
+from assay._transport import response_count
+from assay_gateway.engine import Engine
+from assay_gateway.engine.batch import Batch
+from assay_gateway.engine.cache import CachingDispatcher
+from assay_gateway.graders import offered_services
+from assay_gateway.pool import Pools
+from assay_gateway.service.metrics import Metrics
+from assay_gateway.service.refusals import BusyError, MalformedError, TooLargeError, UnavailableError
+
+if TYPE_CHECKING:
+    from assay_gateway.cluster.dispatcher import QueueDispatcher
+
+QUICK_RESPONSES = 256
+"""Validating or encoding more would hold up the event loop, so it is done in a thread."""
+RESULTS_PER_PIECE = 256
+_SHUTTING_DOWN = "The server is shutting down."
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._services = offered_services(settings)
+        self._queue = _open_queue(settings.redis, self._services, settings) if settings.redis else None
+        self._dispatcher = CachingDispatcher(self._queue or Pools(settings), settings.cache_mb)
+        self.engine = Engine(settings, self._dispatcher)
+        self.metrics = Metrics({*self.engine.entries, *self.engine.tools}, self._readings)
+        self.draining = False
+        self._admitted: set[Batch] = set()
+        self._held_responses: Counter[str] = Counter()
+        self._held_bytes: Counter[str] = Counter()
+        self._lock = threading.Lock()
+
+    def check_length(self, tasks: int) -> None:
+        if tasks > self.settings.max_tasks:
+            raise TooLargeError(f"A request may hold {self.settings.max_tasks} tasks (max_tasks).")
+
+    async def plan(self, tasks: list[Any]) -> Batch:
+        self.check_length(len(tasks))
+        if (responses := sum(map(response_count, tasks))) > self.settings.max_responses:
+            raise TooLargeError(f"A request may hold {self.settings.max_responses} responses (max_responses).")
+        if responses <= QUICK_RESPONSES:
+            return self.engine.plan(enumerate(tasks))
+        return await asyncio.to_thread(self.engine.plan, enumerate(tasks))
+
+    def deadline(self, asked_s: Any) -> float:
+        most_s = self.settings.deadline_s or DEFAULT_DEADLINE_S
+        return min(checked_deadline(asked_s) or most_s, most_s)
+
+    async def start(self, batch: Batch, deadline_s: float) -> Future[list[Result]]:
+        """Cancelling the future drops the work."""
+        self.admit(batch)
+        try:
+            if batch.missing.total() <= QUICK_RESPONSES:
+                return self.engine.start(batch, deadline_s)
+            return await asyncio.to_thread(self.engine.start, batch, deadline_s)
+        except BaseException as error:
+            batch.future.cancel()
+            if isinstance(error, AssayError):
+                raise UnavailableError(_SHUTTING_DOWN) from None
+            raise
+
+    async def stream(self, batch: Batch, deadline_s: float) -> AsyncGenerator[list[Result]]:
+        """Results as they finish. The first piece is empty: it says that the batch was admitted."""
+        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        finished: deque[Result] = deque()
+        asleep = False
+
+        def wake(*_: object) -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(news.set)
+
+        def hear(result: Result) -> None:
+            nonlocal asleep
+            finished.append(result)
+            if asleep:
+                asleep = False
+                wake()
+
+        batch.listener = hear
+        future = await self.start(batch, deadline_s)
+        future.add_done_callback(wake)
+        try:
+            yield []
+            while not future.done() or finished:
+                news.clear()
+                asleep = True
+                if finished:
+                    yield [finished.popleft() for _ in range(min(len(finished), RESULTS_PER_PIECE))]
+                elif not future.done():
+                    await news.wait()
+        finally:
+            future.cancel()
+
+    def admit(self, batch: Batch) -> None:
+        """Each service has a bound of its own, so a full sandbox turns no math away. An idle one takes any batch."""
+        responses, sizes, began = dict(batch.missing), dict(batch.sizes), time.monotonic()
+        most, most_mb = self.settings.max_backlog, self.settings.max_backlog_mb
+        with self._lock:
+            for service, count in responses.items():
+                if (held := self._held_responses[service]) and held + count > most:
+                    raise BusyError(f"The {service} service's backlog is full: {most} responses (max_backlog).")
+                if held and self._held_bytes[service] + sizes[service] > most_mb * 2**20:
+                    raise BusyError(f"The {service} service's backlog is full: {most_mb} MiB (max_backlog_mb).")
+            self._hold(responses, sizes, 1)
+            self._admitted.add(batch)
+
+        def release(future: Future[list[Result]]) -> None:
+            with self._lock:
+                self._hold(responses, sizes, -1)
+                self._admitted.remove(batch)
+            if not future.cancelled():
+                self.metrics.count_results(future.result(), time.monotonic() - began)
+
+        batch.future.add_done_callback(release)
+
+    def readiness(self) -> tuple[str | None, dict[str, int] | None]:
+        """Why requests should go elsewhere, if they should; and, behind a queue, each service's live workers."""
+        workers = {name: crew.workers for name, crew in self._queue.crews.items()} if self._queue else None
+        if self.draining:
+            return _SHUTTING_DOWN, workers
+        if self._queue and not self._queue.connected:
+            return "Redis cannot be reached.", None
+        return None if workers is None or any(workers.values()) else "No worker is alive.", workers
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def _hold(self, responses: dict[str, int], sizes: dict[str, int], sign: int) -> None:
+        for service, count in responses.items():
+            self._held_responses[service] += sign * count
+            self._held_bytes[service] += sign * sizes[service]
+
+    def _readings(self) -> Iterator[Metric]:
+        with self._lock:
+            batches = list(self._admitted)
+        backlog = GaugeMetricFamily("assay_backlog", "Responses admitted and not yet graded.", labels=["service"])
+        for service in self._services:
+            backlog.add_metric([service], sum(batch.missing[service] for batch in batches))
+        yield backlog
+        if self._queue:
+            workers = GaugeMetricFamily("assay_workers", "Live queue workers.", labels=["service"])
+            for service, crew in self._queue.crews.items():
+                workers.add_metric([service], crew.workers)
+            yield workers
+        cache = self._dispatcher
+        yield CounterMetricFamily("assay_cache_hits", "Responses answered from the cache.", cache.hits)
+        yield CounterMetricFamily("assay_cache_misses", "Responses looked for in the cache in vain.", cache.misses)
+        yield CounterMetricFamily("assay_retries", "Responses started again after a worker was lost.", cache.retries)
+
+
+def checked_deadline(asked_s: Any) -> float | None:
+    if asked_s is not None and (type(asked_s) not in (int, float) or not 0 < asked_s < 1e9):
+        raise MalformedError("`deadline_s` must be a number of seconds above 0.")
+    return None if asked_s is None else float(asked_s)
+
+
+def _open_queue(url: str, services: list[str], settings: Settings) -> "QueueDispatcher":
+    try:
+        from assay_gateway.cluster.dispatcher import QueueDispatcher
+    except ImportError:
+        raise AssayError(missing_extra("queue", "--redis")) from None
+    return QueueDispatcher(url, services, settings)

@@ -1,0 +1,83 @@
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import grpc
+import httpx
+
+from assay._contract import Result
+from assay._errors import AssayError, InvalidTaskError
+from assay._remote import proto
+from assay._remote.proto import messages
+from assay._remote.wire import TryAgainError, refused_key
+from assay._text import shorten
+
+_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.initial_reconnect_backoff_ms", 200),
+    ("grpc.max_reconnect_backoff_ms", 2000),  # the default, two minutes, would outlast a restart
+]
+_Code = grpc.StatusCode
+
+
+class GrpcWire:
+    """On gRPC's blocking API, since its asyncio one misbehaves when a process has several event loops."""
+
+    def __init__(self, url: httpx.URL, key: str | None, trusted: str | None) -> None:
+        self._url = url
+        self._metadata = (("authorization", f"Bearer {key}"),) if key else ()
+        target = url.netloc.decode()
+        if url.scheme == "grpc":
+            self._channel = grpc.insecure_channel(target, _OPTIONS)
+            return
+        try:
+            roots = Path(trusted).read_bytes() if trusted else None
+        except OSError as error:
+            raise AssayError(f"Cannot read the certificates in {trusted}: {error.strerror}.") from None
+        self._channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(roots), _OPTIONS)
+
+    async def score(self, tasks: list[bytes], deadline_s: float) -> list[Result]:
+        request = messages.ScoreRequest(tasks=[{"task_json": task} for task in tasks], deadline_s=deadline_s)
+        reply = await self._call("Score", request, messages.ScoreResponse.FromString)
+        return list(map(proto.read_result, reply.results))
+
+    async def graders(self) -> list[dict[str, Any]]:
+        reply = await self._call("ListGraders", messages.ListGradersRequest(), messages.ListGradersResponse.FromString)
+        return list(map(proto.read_grader, reply.graders))
+
+    async def close(self) -> None:
+        self._channel.close()
+
+    async def _call(self, method: str, request: Any, parse: Callable[[bytes], Any]) -> Any:
+        stub: grpc.UnaryUnaryMultiCallable[bytes, Any] = self._channel.unary_unary(
+            f"/{proto.SERVICE}/{method}", response_deserializer=parse
+        )
+        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+
+        def wake(_: object) -> None:
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(ended.set)
+
+        call = stub.future(request.SerializeToString(), metadata=self._metadata)
+        call.add_done_callback(wake)
+        try:
+            await ended.wait()
+        finally:
+            call.cancel()
+        if call.code() is _Code.OK:
+            return call.result()
+        raise self._failure(call)
+
+    def _failure(self, call: Any) -> Exception:
+        code, detail = call.code(), shorten(call.details() or "", 400)
+        problem = f"{self._url} answered {code.name}: {detail}"
+        if wait_s := dict(call.trailing_metadata() or ()).get(proto.RETRY_AFTER):
+            return TryAgainError(detail, float(wait_s), busy=True)
+        if code in (_Code.RESOURCE_EXHAUSTED, _Code.INVALID_ARGUMENT):
+            return InvalidTaskError(problem)
+        if code is _Code.UNAUTHENTICATED:
+            return AssayError(refused_key(self._url))
+        if code in (_Code.UNIMPLEMENTED, _Code.PERMISSION_DENIED) or "CERTIFICATE_VERIFY_FAILED" in detail:
+            return AssayError(problem)
+        return TryAgainError(f"{code.name}: {detail}")

@@ -1,0 +1,25 @@
+"""One attempt at one request. A wire raises InvalidTaskError for a request that is too large or malformed."""
+
+from typing import Any, Protocol
+
+from assay._contract import Result
+
+
+class TryAgainError(Exception):
+    def __init__(self, problem: str, wait_s: float = 0.0, *, busy: bool = False) -> None:
+        super().__init__(problem)
+        self.wait_s = wait_s
+        self.busy = busy
+        """The server is well, and has no room."""
+
+
+class Wire(Protocol):
+    async def score(self, tasks: list[bytes], deadline_s: float) -> list[Result]: ...
+
+    async def graders(self) -> list[dict[str, Any]]: ...
+
+    async def close(self) -> None: ...
+
+
+def refused_key(url: object) -> str:
+    return f"{url} refused the API key. Set ASSAY_API_KEY or pass api_key."

@@ -1,0 +1,123 @@
+"""A gateway, Redis and workers, while all are well."""
+
+import base64
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+
+from assay_gateway.cluster import broker
+from helpers import descendants, faulty_task, is_running, math_task, run_assay, started_pid, wait_until
+from servers import Cluster
+
+STORED = Path(__file__).with_name("format-1.json")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with Cluster(tmp_path) as started:
+        yield started
+
+
+def pretend_to_be_a_worker(cluster, service):
+    presence = {"format": 1, "at": time.time() + 60, "slots": 1, "generation": "", "taken": 0}
+    cluster.redis.client.hset(broker.workers_key(service), "idle", json.dumps(presence))
+
+
+def test_gateways_share_workers_and_a_missing_service_blocks_no_other(cluster):
+    first, second = cluster.gateway(ASSAY_OUTAGE_S="1"), cluster.gateway()
+    assert httpx.get(f"{first.url}/readyz").json()["detail"] == "No worker is alive."
+    cluster.worker("verifier")
+    wait_until(lambda: httpx.get(f"{first.url}/readyz").status_code == 200)
+    assert httpx.get(f"{first.url}/readyz").json()["workers"].items() >= {"sandbox": 0, "verifier": 1}.items()
+    with ThreadPoolExecutor() as threads:
+        tasks = [math_task(number, 7) for number in range(500)]
+        for results in threads.map(lambda gateway: gateway.score(*tasks), (first, second)):
+            assert [each["correct"] for each in results] == [number == 7 for number in range(500)]
+    code, math = first.score({"grader": "code", "response": "", "reference": {}}, math_task())
+    assert (code["status"], code["feedback"]) == ("error", "No sandbox worker has been alive for 1 s.")
+    assert math["reward"] == 1
+
+    cluster.redis.kill()
+    assert first.score(math_task(9))[0]["feedback"] == "Redis has been unreachable for 1 s."
+    assert httpx.get(f"{first.url}/readyz").status_code == 503
+    assert httpx.post(f"{first.url}/v1/jobs", json={"tasks": []}).status_code == 503
+
+
+def test_single_requests_are_gathered_into_json_that_holds_their_tests_once(cluster):
+    gateway = cluster.gateway()
+    reference = {"test_code": "assert f() # large"}
+    with ThreadPoolExecutor(8) as threads:
+        for number in range(8):
+            threads.submit(gateway.score, {"grader": "code", "response": str(number), "reference": reference})
+        wait_until(lambda: gateway.metric("assay_backlog") == 8)
+        pretend_to_be_a_worker(cluster, "sandbox")
+        message = json.loads(cluster.redis.client.brpop("assay.sandbox", 4)[1])
+        gateway.kill()
+    assert message["content-type"] == "application/json"
+    ((chunk,), *_) = json.loads(base64.b64decode(message["body"]))
+    (group,) = chunk["groups"]
+    assert (chunk["format"], sorted(group["responses"])) == (1, list("01234567"))
+
+
+def test_what_format_1_left_in_redis_is_still_read(cluster):
+    stored, redis = json.loads(STORED.read_text()), cluster.redis.client
+    for command in stored["job"]:
+        redis.execute_command(*command)
+    app = broker.celery_app(cluster.redis.url)
+    for chunk in ("junk", stored["chunk"] | {"format": 99, "id": "later"}, stored["chunk"]):
+        app.send_task(broker.TASK, [chunk], queue="assay.verifier")
+    cluster.worker()
+    outcomes, refusals = {}, set()
+    while len(outcomes) < 3:
+        for progress in json.loads(redis.blpop("assay:replies:old", 4 * 5)[1])["progress"]:
+            outcomes |= {place: outcome[:1] + outcome[2:4] for place, outcome in progress["outcomes"]}
+            refusals |= {progress["chunk"]} if progress["refusal"] else set()
+    assert outcomes == {0: ["graded", "accepted", 1], 1: ["graded", "wrong_answer", 0], 2: ["error", None, None]}
+    assert refusals == {"later"}
+
+    job = f"{cluster.gateway().url}/v1/jobs/old"
+    wait_until(lambda: httpx.get(job).json()["status"] == "done")
+    results = httpx.get(f"{job}/results").json()["results"]
+    assert [(each["task"], each["reward"], each["feedback"] == "Kept.") for each in results] == [
+        (0, 1, True),
+        (1, 0, False),
+    ]
+
+
+def test_a_slow_response_runs_once_and_sigterm_lets_it_finish(cluster, tmp_path):
+    worker, gateway, gate = cluster.worker(services=None), cluster.gateway(), tmp_path / "gate"
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(gateway.score, faulty_task(f"wait:{gate}"))
+        pid = started_pid(gate)
+        family = descendants(worker.process.pid)
+        worker.process.terminate()
+        time.sleep(4)  # longer than the silence after which a chunk is sent again
+        gate.touch()
+        assert waiting.result()[0]["details"]["pid"] == pid
+    assert gateway.metric("assay_retries_total") == 0
+    assert worker.process.wait(30) == 0
+    wait_until(lambda: not any(map(is_running, family)))
+
+
+def test_a_password_is_checked_at_once_and_never_shown(tmp_path):
+    with Cluster(tmp_path, "--requirepass", "sesame") as cluster:
+        plain = cluster.redis.url
+        for command in ("serve", "worker"):
+            done = run_assay(command, "--redis", plain.replace("//", "//:barley@"))
+            assert (done.returncode, "password" in done.stderr, "barley" in done.stderr) == (2, True, False)
+        cluster.redis.url = plain.replace("//", "//:sesame@")
+        worker, gateway = cluster.worker(), cluster.gateway()
+        assert gateway.score(math_task())[0]["reward"] == 1
+        cluster.redis.kill()
+        wait_until(lambda: all("cannot be reached" in part.log.read_text() for part in (worker, gateway)))
+    assert "sesame" not in worker.log.read_text() + gateway.log.read_text()
+
+
+def test_a_machine_with_no_jail_is_no_sandbox_worker(cluster):
+    done = run_assay("worker", "--redis", cluster.redis.url, ASSAY_SANDBOX="bubblewrap", PATH="/nowhere")
+    assert done.returncode == 2
+    assert "cannot be a sandbox worker" in done.stderr
