@@ -1,5 +1,6 @@
 """A screened design and its ports."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -39,6 +40,10 @@ class Design:
 
     def file(self) -> str:
         return f"{self.timescale or text.DEFAULT_TIMESCALE}\n{self.source}\n"
+
+    def for_yosys(self) -> bytes:
+        """Yosys refuses an `always_comb` that implies a latch, which Icarus simulates like any other."""
+        return re.sub(r"(?<![\w$\\])always_(?:comb|latch)(?![\w$])", "always @*", self.source).encode()
 
     @cached_property
     def _compilation(self) -> ast.Compilation:

@@ -157,7 +157,9 @@ class Equivalence:
         cycles = max(100, self._options.cycles // 3)
         if self._kind == "clocked":
             own = find_roles(design)
-            generator = self._generator(replace(self._roles, spans=[], advances=own.advances + self._roles.advances))
+            generator = self._generator(
+                replace(self._roles, spans=[], marks=[], advances=own.advances + self._roles.advances)
+            )
             stimulus = generator.clocked(cycles, constants)
             if spans := [each for each in own.spans if each - 1 in constants and each <= LONGEST_RUN_CYCLES]:
                 for levels in generator.steady_levels()[:2]:
@@ -176,7 +178,7 @@ class Equivalence:
             actual, _ = self._bench.trace(source, top, self._expected.stimulus.rows, self._limits)
         except RejectedError:
             return False
-        return self._expected.mismatch(actual, waveform=False) is None
+        return self._expected.is_met_where_driven(actual)
 
 
 def _overridden(roles: Roles, reference: Reference, golden: Design) -> Roles:

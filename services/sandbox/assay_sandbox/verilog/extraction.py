@@ -54,7 +54,7 @@ def _without_prose(block: str) -> str:
     for each in found:
         between = block[done : each.start]
         is_code = _CODE_START.search(between) or re.search(r"`(?:else|elsif|endif)\b", between)
-        parts += [between if is_code else "\n"]
+        parts += [between if is_code else "\n" * bool(parts)]
         parts += [block[each.start : each.end] if latest[each.name] is each or "`if" in block else ""]
         done = each.end
     return "".join(parts) + "\n`endif" * block.count("`endif", done)

@@ -26,7 +26,8 @@ _FLIP_FLOPS: tuple[tuple[str, float, dict[str, str]], ...] = (
     ("DFFRS", 8.67, {"clear": "R", "preset": "S"}),
 )
 _PICOSECONDS_PER_LOAD = 2
-_MOST_LOAD = 100
+_LOADS = (1, 4, 16, 64)
+_TABLES = ("cell_rise", "cell_fall", "rise_transition", "fall_transition")
 _HEADER = f"""library(assay) {{
   delay_model : table_lookup;
   time_unit : "1ps";
@@ -34,8 +35,8 @@ _HEADER = f"""library(assay) {{
   lu_table_template(by_load) {{
     variable_1 : input_net_transition;
     variable_2 : total_output_net_capacitance;
-    index_1 ("0, 100");
-    index_2 ("0, {_MOST_LOAD}");
+    index_1 ("1, 10, 100");
+    index_2 ("{", ".join(map(str, _LOADS))}");
   }}
   cell(TIE0) {{ area : 0; pin(Y) {{ direction : output; function : "0"; }} }}
   cell(TIE1) {{ area : 0; pin(Y) {{ direction : output; function : "1"; }} }}
@@ -52,9 +53,8 @@ def _inputs(pins: list[str]) -> str:
 
 def _gate(name: str, function: str, area: float, delay: int) -> str:
     pins = sorted(set(re.findall("[A-C]", function)))
-    row = f'"{delay}, {delay + _PICOSECONDS_PER_LOAD * _MOST_LOAD}"'
-    tables = "".join(f" cell_{edge}(by_load) {{ values ({row}, {row}); }}" for edge in ("rise", "fall"))
-    tables += "".join(f' {edge}_transition(by_load) {{ values ("1, 1", "1, 1"); }}' for edge in ("rise", "fall"))
+    row = '"' + ", ".join(str(delay + _PICOSECONDS_PER_LOAD * load) for load in _LOADS) + '"'
+    tables = "".join(f" {table}(by_load) {{ values ({row}, {row}, {row}); }}" for table in _TABLES)
     timing = "".join(f'      timing() {{ related_pin : "{pin}"; timing_sense : non_unate;{tables} }}\n' for pin in pins)
     output = f'    pin(Y) {{\n      direction : output;\n      function : "{function}";\n{timing}    }}\n'
     return f"  cell({name}) {{\n    area : {area};\n{_inputs(pins)}{output}  }}\n"

@@ -38,6 +38,8 @@ class Roles:
     """What makes each counter count."""
     spans: list[int] = field(default_factory=list)
     """How far each counter goes."""
+    marks: list[int] = field(default_factory=list)
+    """The counts at which something happens."""
     has_registers: bool = False
 
 
@@ -128,7 +130,7 @@ class _Reader:
         roles.clocks = sorted(set(roles.clocks))
         if roles.has_registers:
             self._add_synchronous_resets()
-            roles.spans = self._spans()
+            self._measure_counters()
         roles.resets = {column: level for column, level in roles.resets.items() if column not in roles.clocks}
         return roles
 
@@ -300,16 +302,17 @@ class _Reader:
             if path not in self._roles.advances:
                 self._roles.advances.append(path)
 
-    def _spans(self) -> list[int]:
-        bounds: dict[str | None, int] = {}
+    def _measure_counters(self) -> None:
+        compared: dict[str | None, set[int]] = {key: set() for key in self._counters}
         for each in slang.find(self._top, _Expression.BinaryOp):
             for signal, other in ((each.left, each.right), (each.right, each.left)):
-                if each.op in _EQUAL + _UNEQUAL + _ORDER and (value := self._constant(other)):
-                    key = _key(_bare(signal))
-                    bounds[key] = max(value + 1, bounds.get(key, 0))
-        # A counter that is compared only with small values may be counting down to them.
-        bounds = {key: bound for key, bound in bounds.items() if bound > 2}
-        return [min(2**width, bounds.get(key, 2**width)) for key, width in self._counters.items()]
+                is_counter = each.op in _EQUAL + _UNEQUAL + _ORDER and (key := _key(_bare(signal))) in compared
+                # A counter that is compared only with 0 or 1 may be counting down to them.
+                if is_counter and (value := self._constant(other) or 0) > 1:
+                    compared[key].add(value)
+        for key, width in self._counters.items():
+            self._roles.spans.append(min(2**width, max(compared[key], default=2**width) + 1))
+        self._roles.marks = sorted(set().union(*compared.values()))
 
 
 def _key(signal: Node) -> str | None:

@@ -78,8 +78,8 @@ class Search:
         if self._has_inout:
             return Found(finished=False)
         script = _READ.format(name="gold", top=self._golden.top) + _READ.format(name="gate", top=design.top)
-        files = {"gold.sv": self._golden.source, "gate.sv": design.source, "miter.sv": self._miter}
-        run = self._yosys.run(script + self._join, {name: each.encode() for name, each in files.items()}, self._limits)
+        files = {"gold.sv": self._golden.for_yosys(), "gate.sv": design.for_yosys(), "miter.sv": self._miter.encode()}
+        run = self._yosys.run(script + self._join, files, self._limits)
         if run.failure:
             return Found(finished=False)
         if rows := [row for row in _VALUE.findall(run.stdout) if len(row) == self._width]:

@@ -25,8 +25,11 @@ _OPENING_CYCLES = 3
 _PHASE_CYCLES = (12, 24, 24, 48, 96)
 _RESET_CHANCES = (0, 0, 0, 1 / 64, 1 / 64, 1 / 16, 1 / 4)
 _BIASES = (1 / 32, 1 / 8, 1 / 4, 3 / 4, 7 / 8, 31 / 32)
+_HABITS = ("uniform", "biased", "corners", "corners", "constants", "constants", "fields", "few", "small", "kin")
 _MOST_CONSTANTS = 256
 _MOST_ADVANCES = 3
+_NEAR, _FURTHEST_MARK, _MOST_FAR_MARKS = 64, 5000, 2
+_VISITS, _DISTURBED_CYCLES = 6, 4
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ class Generator:
         return Stimulus(rows[: min(4 * cycles, self._most_rows)], self._warmup)
 
     def _one_at_a_time(self, rows: Bits) -> Bits:
+        rows = rows[: 2 + 4 * MOST_BITS // (self._width * max(1, len(self._ports)))]
         turn = np.zeros(self._width, np.intp)
         for number, port in enumerate(self._ports):
             turn[port.columns] = number
@@ -101,7 +105,38 @@ class Generator:
         if length := min(run_length(self._roles.spans), SHORT_RUN_CYCLES, self._most_rows // 16):
             parts += [self.steady_run(levels, length) for levels in self.steady_levels()]
             parts += [self.steady_run(levels, length, busy=True) for levels in self._roles.advances[:_MOST_ADVANCES]]
-        return stimulus.then(np.concatenate(parts))
+        return stimulus.then(np.concatenate([*parts, *self._runs_to_marks(cycles)]))
+
+    def _runs_to_marks(self, budget: int) -> Iterator[Bits]:
+        """Runs that are disturbed just before, at and just after each count that matters, for off-by-one mistakes."""
+        dice, choices = self._dice, self.steady_levels()
+        marks = [mark for mark in self._roles.marks if mark <= min(_FURTHEST_MARK, self._most_rows // 32)]
+        near = [(mark + late, each) for mark in marks if mark < _NEAR for late in range(-2, 4) for each in choices]
+        for at in (at for _ in range(_VISITS) for at in dice.order(len(near))):
+            length, levels = near[at]
+            if (budget := budget - length - _DISTURBED_CYCLES) < 0:
+                break
+            lead_in = dice.choice((0, 1, 2, 3))
+            yield self._disturbed_run(levels, length, lead_in, reset=dice.choice((True, False, False)))
+        for mark in [mark for mark in marks if mark >= _NEAR][-_MOST_FAR_MARKS:]:
+            for late, reset in ((0, False), (0, True), (1, False), (1, True)):
+                yield self._disturbed_run(choices[0], mark + late, 0, reset=reset)
+
+    def _disturbed_run(self, levels: Levels, cycles: int, lead_in: int, *, reset: bool) -> Bits:
+        """It ends in a reset, or in cycles that each depart from `levels` in a few inputs."""
+        per_cycle = 2 * len(self._roles.clocks)
+        data = self._steady_data(levels, lead_in + cycles + _DISTURBED_CYCLES)
+        start, end = data[per_cycle:][: lead_in * per_cycle], data[-_DISTURBED_CYCLES * per_cycle :]
+        start[:] = self._dice.bits(lead_in, self._width).repeat(per_cycle, axis=0)
+        flips = self._dice.bits(_DISTURBED_CYCLES, self._width, 1 / 3)
+        if levels:
+            flips[0, list(levels)] = 0
+            flips[0, self._dice.choice(list(levels))] = 1
+        end ^= flips.repeat(per_cycle, axis=0)
+        _with(data[per_cycle:], self._roles.resets, invert=True)
+        if reset:
+            _with(end[:per_cycle], levels | self._roles.resets)
+        return self._steps(data, self._in_turn(len(data)))
 
     def _opening(self) -> Stimulus:
         """What a design does before its reset is its own business. Without a reset, its power-up values count."""
@@ -146,13 +181,17 @@ class Generator:
 
     def steady_run(self, levels: Levels, cycles: int, *, busy: bool = False) -> Bits:
         """A reset, then a run without one. The other inputs change with every cycle if `busy`, and else seldom."""
+        data = self._steady_data(levels, cycles, busy=busy)
+        return self._steps(data, self._in_turn(len(data)))
+
+    def _steady_data(self, levels: Levels, cycles: int, *, busy: bool = False) -> Bits:
         roles, per_cycle = self._roles, 2 * len(self._roles.clocks)
         cycles = min(cycles, self._most_rows // per_cycle) + 1
         hold = 1 if busy else 1024
         data = self._dice.bits(-(-cycles // hold), self._width).repeat(hold * per_cycle, axis=0)[: cycles * per_cycle]
         data = _with(_with(data, levels), roles.resets, invert=True)
         _with(data[:per_cycle], roles.loads | roles.resets)
-        return self._steps(data, self._in_turn(len(data)))
+        return data
 
     def replay(self, data: Bits) -> Stimulus:
         """The inputs of a counterexample, each for one cycle."""
@@ -222,7 +261,10 @@ class Generator:
             if len(pool) and dice.choice((True, False, False, False)):
                 return pool[(dice.below(len(pool), 1) + np.arange(count)) % len(pool)]
             return dice.bits(count, 1, dice.choice((0, 1, 1 / 2, 1 / 2, *_BIASES)))
-        match dice.choice(("uniform", "biased", "corners", "corners", "constants", "constants", "few", "small", "kin")):
+        match dice.choice(_HABITS):
+            case "fields":  # a few long runs of equal bits
+                edges = dice.bits(count, width, max(1 / 256, min(1 / 2, 2 / width)))
+                return np.bitwise_xor.accumulate(edges, axis=1) ^ dice.bits(count, 1)
             case "biased":
                 return dice.bits(count, width, dice.choice(_BIASES))
             case "corners":

@@ -58,7 +58,7 @@ def _library(path: str | None) -> bytes:
 
 
 def _synthesise(yosys: Yosys, library: bytes, design: Design) -> tuple[Figures, str]:
-    files = {"design.sv": design.source.encode(), "cells.lib": library}
+    files = {"design.sv": design.for_yosys(), "cells.lib": library}
     run = yosys.run(_SCRIPT.format(top=design.top), files, _LIMITS, ("netlist.v", "cells.txt"))
     if failure := run.failure:
         error = re.search(rb"ERROR: .*", run.stderr + run.stdout[-2000:])

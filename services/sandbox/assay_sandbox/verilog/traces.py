@@ -53,6 +53,10 @@ class Expectation:
         changes = [(before != level) & (after == level) for level in (_ZERO, _ONE)]
         return max(int(each.argmax(axis=0).max()) for each in changes)
 
+    def is_met_where_driven(self, actual: Bits) -> bool:
+        """For a netlist of plain gates, which has no z."""
+        return not ((actual != self.trace) & self.matters & (self.trace != _Z)).any()
+
     def mismatch(self, actual: Bits, *, waveform: bool) -> Outcome | None:
         wrong = (actual != self.trace) & self.matters
         if not wrong.any():

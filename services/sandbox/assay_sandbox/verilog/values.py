@@ -13,6 +13,7 @@ Bits = NDArray[np.uint8]
 _T = TypeVar("_T")
 _MOST_CORNER_PLACES = 64
 _LISTED_RANGE = 4096
+_FRACTION_BITS = {16: 10, 32: 23, 64: 52}
 
 
 class Dice:
@@ -88,6 +89,9 @@ class PortValues:
         places = range(0, self.width, -(-self.width // _MOST_CORNER_PLACES))
         walking = [each for place in places for each in (1 << place, ~(1 << place), (1 << place) - 1)]
         extremes = [0, 0, -1, -1, 1, top, top - 1, stripes, ~stripes]
+        if fraction := _FRACTION_BITS.get(self.width):  # as floating point: infinities, a NaN, 1 and the least normal
+            infinity = top - (1 << fraction)
+            extremes += [infinity, top | infinity, infinity | 1, infinity >> 1 & infinity, 1 << fraction]
         return to_bits(extremes * (1 + len(walking) // len(extremes)) + walking, self.width)
 
     def constrained(self, rows: Bits, dice: Dice) -> Bits:

@@ -1,0 +1,18 @@
+import pytest
+
+import assay
+
+
+@pytest.fixture(scope="package")
+def client():
+    with assay.Client(workers=1) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="package")
+def grade(client):
+    def grade_one(response, reference, prompt=None, **options):
+        task = {"grader": "verilog", "response": response, "reference": {"top": "top"} | reference}
+        return client.score([task | {"options": options, "prompt": prompt}])[0]
+
+    return grade_one
