@@ -41,6 +41,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_time_limit_s: _Seconds = 60.0
     max_memory_limit_mb: _Count = 8192
     liberty_file: str | None = None
+    databases: dict[str, str] = {}
 
     host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
     port: _Port = 8000
@@ -103,7 +104,7 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
             raise AssayError(f"Unknown setting {key!r} in {source}.{suggestion(str(key), Settings.__struct_fields__)}")
         if key in ("services", "sandbox_packages") and isinstance(value, str):
             values[key] = [name.strip() for name in value.split(",")]
-        elif key == "plugins" and isinstance(value, str):
+        elif key in ("plugins", "databases") and isinstance(value, str):
             values[key] = dict(pair.strip().partition("=")[::2] for pair in value.split(","))
         elif key == "api_key" and isinstance(value, str):
             values[key] = value.strip() or value  # a key read from a file often ends in a newline

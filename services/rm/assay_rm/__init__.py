@@ -1,0 +1,1 @@
+"""The service that asks models: judges, rubrics and reward models."""

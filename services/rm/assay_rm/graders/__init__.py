@@ -1,0 +1,1 @@
+"""One module per grader, named after it."""

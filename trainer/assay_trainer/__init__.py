@@ -1,0 +1,1 @@
+"""`assay train`: reinforcement learning on TRL, with rewards from Assay."""
