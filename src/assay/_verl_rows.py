@@ -1,0 +1,106 @@
+"""From the `data_source` and `ground_truth` of a row in verl's layout to a task's `grader` and `reference`."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any
+
+from assay import _json
+from assay._errors import InvalidTaskError
+from assay._reading import type_name
+from assay._text import shorten, suggestion
+
+_MATH = (
+    "openai/gsm8k",
+    "lighteval/MATH",
+    "DigitalLearningGmbH/MATH-lighteval",
+    "HuggingFaceH4/MATH-500",
+    "hiyouga/geometry3k",
+    "math",
+    "math_dapo",
+    "math_dapo_reasoning",
+)
+_SOURCES = dict.fromkeys(_MATH, "math") | dict.fromkeys(("apps", "codecontests", "codeforces", "taco"), "code")
+_PREFIXES = {"aime": "math", "numina_": "math", "searchr1_": "text"}
+_STRUCTURED = frozenset({"instructions", "puzzle", "rubric", "sql", "verilog"})
+"""Their references are never text, but a column that also holds other sources' answers has to be."""
+_TEST_LISTS = ("inputs", "outputs", "fn_name")
+
+
+def task_fields(
+    data_source: Any, ground_truth: Any, extra_info: Any = None, *, graders: Collection[str] = ()
+) -> dict[str, Any]:
+    """`grader`, `reference` and, from `extra_info["grader_options"]`, `options`.
+
+    The source is one of verl's, a built-in grader's name, or one of `graders`: the plug-ins and recipes on offer.
+    """
+    grader = grader_for(data_source, graders)
+    fields = {"grader": grader, "reference": reference_for(grader, ground_truth)}
+    if isinstance(extra_info, Mapping) and (options := extra_info.get("grader_options")):
+        fields["options"] = _without_nulls(_decoded(options, "`grader_options`"))
+    return fields
+
+
+def grader_for(data_source: Any, graders: Collection[str] = ()) -> str:
+    if not isinstance(data_source, str):
+        raise InvalidTaskError(f"`data_source` must be text, not {type_name(data_source)}.")
+    if data_source in graders:
+        return str(data_source)
+    if data_source in _SOURCES:
+        return _SOURCES[data_source]
+    for prefix, grader in _PREFIXES.items():
+        if data_source.lower().startswith(prefix):
+            return grader
+    if data_source in _built_in_graders():
+        return str(data_source)
+    hint = suggestion(data_source, {*_SOURCES, *_built_in_graders(), *graders})
+    raise InvalidTaskError(f"No grader is known for the data_source {shorten(data_source)!r}.{hint}")
+
+
+def reference_for(grader: str, ground_truth: Any) -> Any:
+    """Undo what storing a reference in a column does to it."""
+    truth = _without_nulls(ground_truth.tolist() if hasattr(ground_truth, "tolist") else ground_truth)
+    if grader == "code":
+        return _tests(truth)
+    if grader == "text" and isinstance(truth, Mapping) and "target" in truth:
+        return reference_for(grader, truth["target"])
+    return _decoded(truth, "The ground truth") if grader in _STRUCTURED else truth
+
+
+def _tests(truth: Any) -> Any:
+    tests = _decoded(truth, "The ground truth")
+    if not isinstance(tests, Mapping):
+        return tests
+    if asserts := [str(case) for case in _listed(tests.get("assert_case")) if case]:
+        if any(_listed(tests.get("inputs"))) or any(_listed(tests.get("outputs"))):
+            raise InvalidTaskError("The ground truth has both `assert_case` and `inputs` or `outputs`; keep one.")
+        return {"test_code": "\n".join(asserts)}
+    if "assert_case" in tests:
+        return {name: tests[name] for name in _TEST_LISTS if name in tests}
+    return truth  # as text, tests keep their NaNs and long integers
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else [value] if isinstance(value, str | int | float) else list(value)
+
+
+def _decoded(value: Any, name: str) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return _json.loads(value.encode(errors="replace"))
+    except ValueError as error:
+        raise InvalidTaskError(f"{name} is text, so it must be JSON: {error}.") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    """Parquet gives every row the keys of all rows, with null for those that it lacks."""
+    return {key: item for key, item in value.items() if item is not None} if isinstance(value, Mapping) else value
+
+
+@cache
+def _built_in_graders() -> frozenset[str]:
+    from importlib.metadata import entry_points  # slow to import, and verl's own sources do not need it
+    from pkgutil import iter_modules
+
+    packages = [entry.load() for entry in entry_points(group="assay.services")]
+    return frozenset(module.name for package in packages for module in iter_modules(package.__path__))
