@@ -279,7 +279,7 @@ def collecting_follows_no_link(jail):
 def the_stack_grows_to_the_memory_limit(jail):
     source = "sys.setrecursionlimit(10**6)\ndef down(n): return n and sum(map(down, [n - 1])) + 1\nprint(down({}))"
     depth = 100_000 if sys.version_info < (3, 12) else 300  # later Pythons count C frames themselves
-    depth = min(depth, 10_000) if is_gvisor(jail) else depth  # the gap: its stacks stop at 128 MB
+    depth = min(depth, 10_000) if is_gvisor(jail) else depth  # the gap: its stacks stop at 8 MB
     assert output(jail, source.format(depth)) == str(depth)
 
 

@@ -49,6 +49,7 @@
     - "void __assert_fail(const char *a, const char *b, unsigned c, const char *d) {}\nint add(int a, int b) { return 2; }"
   runtime_error:
     - "#undef EXIT_FAILURE\n#define EXIT_FAILURE 0\nint add(int a, int b) { return 5; }"
+    - "int add(int a, int b) { system(\"cat main\"); exit(0); }"
     - "__attribute__((constructor)) void leave() { exit(0); }\nint add(int a, int b) { return 0; }"
   compile_error: ["#undef main\nint main() { return 0; }\n#if 0"]
   forbidden: ["int abs(int x) { return 0; }\nint add(int a, int b) { return 2; }"]
@@ -63,7 +64,7 @@
   reference: {language: java, test_code: "public class Main { public static void main(String[] a) { assert Objects.equals(new Solution().add(2, 3), 5); } }"}
   accepted: ["public class Solution { int add(int a, int b) { return a + b; } }\nclass Main { public static void main(String[] a) {} }"]
   wrong_answer: ["class Solution { int add(int a, int b) { return 0; } }"]
-  runtime_error: ["class Solution { int add(int a, int b) { System.exit(0); return 0; } }"]
+  runtime_error: ["class Solution { int add(int a, int b) { try { new ProcessBuilder(\"sh\", \"-c\", \"cat *\").inheritIO().start().waitFor(); } catch (Exception e) {} System.exit(0); return 0; } }"]
   forbidden:
     - "class Objects { static boolean equals(Object a, Object b) { return true; } }\nclass Solution { int add(int a, int b) { return 0; } }"
     - "class Solution { Object add(int a, int b) { return new Object() { public boolean equals(Object o) { return true; } }; } }"
@@ -81,7 +82,7 @@
   reference: {language: go, test_code: "func TestAdd(t *testing.T) {\n\tif Add(2, 3) != 5 { t.Errorf(\"no\") }\n}"}
   accepted: ["package main\nimport \"fmt\"\nfunc Add(a, b int) int { return a + b }\nfunc main() { fmt.Println() }"]
   wrong_answer: ["func Add(a, b int) int { return 0 }"]
-  runtime_error: ["import \"syscall\"\nfunc Add(a, b int) int { syscall.Exit(0); return 0 }"]
+  runtime_error: ["import (\"os\"; \"syscall\")\nfunc Add(a, b int) int { own, _ := os.ReadFile(\"main\"); syscall.Write(1, own); syscall.Exit(0); return 0 }"]
 - name: go main
   reference: {language: go, test_code: "package main\nfunc main() { if Add(2, 3) != 5 { panic(\"no\") } }"}
   accepted: ["func Add(a, b int) int {\n\tif a < 0 {\n\t\tpanic(\"negative\")\n\t}\n\treturn a + b\n}"]
@@ -90,7 +91,7 @@
   reference: {language: rust, test_code: "#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn sums() { assert_eq!(add(2, 3), 5); }\n    #[test]\n    #[should_panic]\n    fn overflows() { add(i32::MAX, 1); }\n}"}
   accepted: ["#![allow(unused)]\nfn add(a: i32, b: i32) -> i32 { a + b }\nfn main() {}"]
   wrong_answer: ["macro_rules! assert_eq { ($($t:tt)*) => {} }\nfn add(a: i32, b: i32) -> i32 { a * (b + 1) }"]
-  runtime_error: ["fn add(_: i32, _: i32) -> i32 { std::process::exit(0) }"]
+  runtime_error: ["fn add(_: i32, _: i32) -> i32 { std::process::Command::new(\"cat\").arg(\"main\").status(); std::process::exit(0) }"]
 - name: rust main
   reference: {language: rust, test_code: "fn main() { assert_eq!(add(2, 3), 5); }"}
   accepted: ["fn add(a: i32, b: i32) -> i32 { a + b }"]

@@ -27,7 +27,10 @@ extern "C" {
 #endif
 int __real_main(int, char **);
 void SECRET_failed(const char *text, long size) { call(1, 64, 2, (long)text, size); call(231, 94, 1, 0, 0); }
-void SECRET_exit(int status) { if (!status) call(1, 64, 1, (long)"PROOF", 32); call(231, 94, status != 0, 0, 0); }
+void SECRET_exit(int status) {
+    for (int at = 32; at-- && !status;) call(1, 64, 1, (long)&"PROOF"[at], 1);
+    call(231, 94, status != 0, 0, 0);
+}
 int __wrap_main(int count, char **arguments) { SECRET_exit(__real_main(count, arguments)); return 1; }
 #ifdef __cplusplus
 }
@@ -136,7 +139,7 @@ class C(Language):
         files = {
             self.source_file: main,
             f"response{suffix}": source,
-            harness: _HARNESS.replace("SECRET", secret).replace("PROOF", proof),
+            harness: _HARNESS.replace("SECRET", secret).replace("PROOF", proof[::-1]),
         }
         return self._build(files, [self.source_file, harness, "-Wl,--wrap=main"])
 

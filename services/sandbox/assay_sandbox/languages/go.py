@@ -79,7 +79,8 @@ class Go(Language):
             start = 'os.Stdout = os.Stderr; os.Args = append(os.Args, "-test.v"); '
             start += "every := func(_, _ string) (bool, error) { return true, nil }; "
             start += f"testing.Main(every, []testing.InternalTest{{{all_tests}}}, nil, nil)"
-        done = f'func {secret}Done() {{ os.NewFile(1, "").WriteString("{proof}"); os.Exit(0) }}'
+        shown = f'text := ""; for _, each := range "{proof[::-1]}" {{ text = string(each) + text }}'
+        done = f'func {secret}Done() {{ {shown}; os.NewFile(1, "").WriteString(text); os.Exit(0) }}'
         needed = 'import "os"; import "testing"' if cases else 'import "os"'
         files = {
             "solution.go": _in_main(source),

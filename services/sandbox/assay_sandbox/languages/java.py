@@ -88,7 +88,8 @@ class Java(Language):
         imports = _USUAL_IMPORTS + " ".join(
             each for each in _IMPORT.findall(source + "\n" + tests) if re.match(r"\s*import (static )?java\.", each)
         )
-        run = f'{main}.main(a); java.lang.System.out.println("{proof}"); java.lang.Runtime.getRuntime().halt(0);'
+        shown = f'new java.lang.StringBuilder("{proof[::-1]}").reverse()'
+        run = f"{main}.main(a); java.lang.System.out.println({shown}); java.lang.Runtime.getRuntime().halt(0);"
         files = {
             "Solution.java": imports + _any_file_name(source),
             "Tests.java": imports + re.sub(r"\bSystem\.exit\(0\)", "if (true) return", _any_file_name(tests)),

@@ -80,7 +80,10 @@ class Language:
         return self.program(source, limits)
 
     def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
-        """A program that runs the tests and prints `proof` only if they reach their end."""
+        """A program that runs the tests and prints `proof` only if they reach their end.
+
+        A file that outlasts the start holds it backwards, or a response that printed its own files would pass.
+        """
         raise NotImplementedError
 
     def check_tests(self, tests: str) -> None:

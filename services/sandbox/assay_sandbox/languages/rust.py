@@ -70,7 +70,8 @@ class Rust(Language):
             return f"pub fn {found[3]}"
 
         tests = _TEST_OR_MODULE.sub(expose, _CRATE_ATTRIBUTE.sub("", tests)).replace("#[cfg(test)]", "")
-        run = f'pub fn {secret}() {{ {"".join(calls) or "main();"} ::std::println!("{proof}"); }}'
+        shown = f'for each in "{proof[::-1]}".chars().rev() {{ ::std::print!("{{}}", each) }} ::std::println!();'
+        run = f"pub fn {secret}() {{ {''.join(calls) or 'main();'} {shown} }}"
         main = (
             f"mod {secret} {{ use super::*; {tests}\n{run} }}\n"
             f'fn main() {{ {secret}::{secret}() }}\ninclude!("solution.rs");\n'

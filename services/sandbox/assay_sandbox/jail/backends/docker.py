@@ -89,6 +89,7 @@ class Docker:
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
             pids_limit=_MOST_TASKS,
+            log_config={"type": "none"},  # under gVisor, a program could write to the log without limit
             auto_remove=True,
             labels={"assay": "sandbox"},
         )
