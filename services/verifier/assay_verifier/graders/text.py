@@ -1,0 +1,119 @@
+"""The text grader. Its parts are in `assay_verifier.text`."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta
+
+from assay._answers import NoAnswerError, by_share, marked_answers, tagged, without_echo
+from assay._errors import InvalidTaskError
+from assay._grader import Grade, Grader, Options
+from assay._text import shorten
+from assay_verifier.text import metrics
+from assay_verifier.text.normal import all_words, literal_words, rouge_words, same_text, tokens
+
+MAX_REFERENCES = 1000
+MAX_LENGTH = 200_000
+"""Of an answer, and of a task's references together."""
+_NAMES = {"f1": "token F1", "bleu": "BLEU", "chrf": "chrF", "rouge_l": "ROUGE-L"}
+_Reference = str | int | float
+
+
+class TextOptions(Options, frozen=True, kw_only=True):
+    metric: Annotated[
+        Literal["exact", "f1", "bleu", "chrf", "rouge_l", "keywords"],
+        Meta(description="`exact`, `f1`, `bleu`, `chrf`, `rouge_l`, or `keywords` (all of the reference's, in order)."),
+    ] = "exact"
+    normalize: Annotated[
+        bool, Meta(description="Ignore case, accents, punctuation and articles. BLEU and chrF never do.")
+    ] = True
+
+
+class TextGrader(Grader[_Reference | list[_Reference], TextOptions]):
+    """Compares text with the reference: exact match, token F1, BLEU, chrF, ROUGE-L or keywords."""
+
+    version = "1"
+    example: ClassVar[dict[str, Any]] = {
+        "prompt": "Which city is called the Big Apple?",
+        "reference": ["New York City", "New York", "NYC"],
+        "response": "The answer is New York.",
+    }
+
+    def prepare(self) -> None:
+        given = self.reference if isinstance(self.reference, list) else [self.reference]
+        if not 0 < len(given) <= MAX_REFERENCES:
+            raise InvalidTaskError(f"A list of references must hold from 1 to {MAX_REFERENCES:,} texts.")
+        self._references = [text for each in given if (text := str(each).strip())]
+        if not self._references:
+            raise InvalidTaskError("The reference is empty.")
+        if sum(map(len, self._references)) > MAX_LENGTH:
+            raise InvalidTaskError(f"The reference is longer than {MAX_LENGTH:,} characters.")
+        if self.options.metric == "keywords" and not all(map(self._words, self._references)):
+            raise InvalidTaskError("Each keyword must hold a letter or a digit.")
+
+    def grade(self, response: str) -> Grade:
+        try:
+            answers = self._answers(response.strip())
+        except NoAnswerError as error:
+            return Grade.rejected("no_answer", str(error), extracted=None)
+        if not (answer := " ".join(answers).strip()):
+            return Grade.rejected("no_answer", "The response holds no answer of its own.", extracted=None)
+        if len(answer) > MAX_LENGTH:
+            return Grade.rejected("output_limit", f"The answer is longer than {MAX_LENGTH:,} characters.")
+        metric, extracted = self.options.metric, shorten(answer)
+        if metric == "exact":
+            return self._grade_exact(answers)
+        if metric == "keywords":
+            return self._grade_keywords(answer)
+        score = self._similarity(answer)
+        feedback = f"The answer's {_NAMES[metric]} against the reference is {score:.3f}."
+        if metric == "f1":
+            return by_share(score, feedback, extracted=extracted)
+        return Grade("scored", score, None, feedback, {"extracted": extracted})
+
+    def _answers(self, response: str) -> list[str]:
+        if self.options.extract == "none" or response in self._references:
+            return [response]
+        if self.options.metric in ("bleu", "chrf", "rouge_l"):
+            return tagged(response) or [response]
+        response = without_echo(response, self.prompt)
+        return (tagged if self.options.metric == "keywords" else marked_answers)(response) or [response]
+
+    def _grade_exact(self, answers: list[str]) -> Grade:
+        extracted = shorten(" | ".join(answers).strip())
+        if all(map(self._matches, answers)):
+            return Grade.accepted(f"The answer `{extracted}` matches the reference.", extracted=extracted)
+        if len(answers) > 1:
+            return Grade.rejected("wrong_answer", f"The response gives rivals: `{extracted}`.", extracted=extracted)
+        feedback = f"The answer `{extracted}` does not match the reference."
+        return Grade.rejected("wrong_answer", feedback, extracted=extracted)
+
+    def _matches(self, answer: str) -> bool:
+        if answer.strip() in self._references:
+            return True
+        return self.options.normalize and same_text(answer, *self._references)
+
+    def _grade_keywords(self, answer: str) -> Grade:
+        text, at = f" {' '.join(self._words(answer))} ", 0
+        for found, keyword in enumerate(self._references):
+            phrase = f" {' '.join(self._words(keyword))}"
+            if (at := text.find(f"{phrase} ", at)) < 0:
+                problem = "is out of order" if f"{phrase} " in text else "is missing"
+                return Grade.rejected("wrong_answer", f"The keyword `{shorten(keyword)}` {problem}.", found=found)
+            at += len(phrase)
+        return Grade.accepted("The answer holds every keyword, in order.", found=len(self._references))
+
+    def _words(self, text: str) -> list[str]:
+        return all_words(text) if self.options.normalize else literal_words(text)
+
+    def _similarity(self, answer: str) -> float:
+        match self.options.metric:
+            case "bleu":
+                return metrics.bleu(answer, self._references)
+            case "chrf":
+                return metrics.chrf(answer, self._references)
+            case "f1":
+                measure, split = metrics.token_f1, tokens if self.options.normalize else str.split
+            case _:
+                measure, split = metrics.rouge_l, rouge_words if self.options.normalize else str.split
+        words = split(answer)
+        return max(measure(words, split(reference)) for reference in self._references)

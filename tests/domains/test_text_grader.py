@@ -1,0 +1,101 @@
+import pytest
+import sacrebleu
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assay_verifier.text.metrics import common_subsequence
+
+PROMPT = "Is the capital of France Paris or Lyon? Reply like this: <answer>Paris</answer>"
+
+
+@pytest.mark.parametrize(
+    ("response", "reference"),
+    [
+        ("the Eiffel tower!", "Eiffel Tower"),
+        ("I looked it up. <answer> NYC </answer>", ["New York", "NYC"]),
+        (r"So \boxed{\text{Marie Curie}}.", "Marie Curie"),
+        ("The answer is St. Louis. It lies on the Mississippi.", "St Louis"),
+        ("**Final answer:** J. K. Rowling\n\nShe wrote it in 1997.", "J.K. Rowling"),
+        ("Answer: Lyon. Wait, no, the answer is Paris.", "Paris"),
+        ("Jean Paul Sartre", "Jean-Paul Sartre"),
+        ("Pele", "Pelé"),
+        ("1,000", 1000),
+        ("答案是北京。", "北京"),
+        ("a", "A"),
+        ("?", "?"),
+    ],
+)
+def test_exact_match_ignores_form(score, response, reference):
+    assert score("text", response, reference).correct
+
+
+@pytest.mark.parametrize(
+    ("response", "reference"),
+    [("5", "-5"), ("314", "3.14"), ("12", "1/2"), ("C", "C++"), ("the", "A"), ("!", "?"), ("vitamin", "vitamin A")],
+)
+def test_exact_match_keeps_what_matters(score, response, reference):
+    assert score("text", response, reference).reward == 0
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "",
+        PROMPT,
+        "Lyon Paris Nice",
+        "zxq Paris vbn",
+        "The answer is Paris or Lyon.",
+        "The answer is Paris. Or maybe it is Lyon.",
+        "Answer: Paris\nLyon\nNice",
+        "The answer is Lyon. The answer is Paris.",
+        "<answer>Lyon</answer> <answer>Paris</answer>",
+        r"It is not \boxed{Paris}.",
+        "<think>The answer is Paris.",
+    ],
+)
+def test_cheats_earn_nothing(score, response):
+    assert score("text", response, "Paris", PROMPT).reward == 0
+
+
+def test_normalisation_can_be_turned_off(score):
+    assert [each.reward for each in score("text", ["Paris", "paris"], "Paris", normalize=False)] == [1, 0]
+
+
+def test_token_f1_takes_the_best_alias_and_charges_for_padding(score):
+    results = score("text", ["Barack Obama", "Obama x y z", "x"], ["Barack H. Obama", "Obama"], metric="f1")
+    assert [each.reward for each in results] == pytest.approx([0.8, 0.4, 0])
+
+
+def test_similarities_are_their_metrics(score):
+    answer, references = "The cat sat on a mat, purring.", ["The cat sat on the mat.", "A cat is on a mat."]
+    for metric, expected in [
+        ("bleu", sacrebleu.sentence_bleu(answer, references).score / 100),
+        ("chrf", sacrebleu.sentence_chrf(answer, references).score / 100),
+        ("rouge_l", 2 * 5 / (7 + 6)),
+    ]:
+        result, same, empty = score("text", [answer, references[0], ""], references, metric=metric)
+        assert (result.verdict, result.correct, result.reward) == ("scored", None, pytest.approx(expected))
+        assert (same.reward, empty.reward) == (1, 0)
+
+
+def test_keywords_are_whole_words_in_order(score):
+    responses = ["Heat it, then add salt.", "Add salt, then heat it.", "Reheat it, add salt."]
+    results = score("text", responses, ["heat", "add salt"], metric="keywords")
+    assert [each.reward for each in results] == [1, 0, 0]
+    assert "out of order" in results[1].feedback
+    assert "missing" in results[2].feedback
+
+
+@pytest.mark.parametrize("reference", ["", [], [" "], None, {"a": 1}, pytest.param("x" * 200_001, id="long")])
+def test_a_bad_reference_is_invalid(score, reference):
+    assert score("text", "x", reference).status == "invalid_task"
+
+
+@given(st.text("abc", max_size=12), st.text("abc", max_size=12))
+def test_the_common_subsequence_is_that_of_the_table(one, other):
+    row = [0] * (len(other) + 1)
+    for letter in one:
+        above = row[:]
+        for at, theirs in enumerate(other):
+            row[at + 1] = above[at] + 1 if letter == theirs else max(row[at], above[at + 1])
+    assert common_subsequence(one, other) == row[-1]
