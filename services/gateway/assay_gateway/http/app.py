@@ -8,8 +8,8 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.types import ASGIApp
 
 from assay import __version__
+from assay_gateway.http import compat, openapi, run, score
 from assay_gateway.http import jobs as job_routes
-from assay_gateway.http import openapi, run, score
 from assay_gateway.http.guard import Guard
 from assay_gateway.http.observer import Observer
 from assay_gateway.http.replies import json_reply
@@ -24,6 +24,7 @@ def create_app(service: Service, jobs: Jobs) -> ASGIApp:
     app: FastAPI = FastAPIOffline(title="Assay", version=__version__, description=openapi.INTRODUCTION, redoc_url=None)
     score.add_routes(app, service)
     job_routes.add_routes(app, service, jobs)
+    compat.add_routes(app, service)
     if RUN in service.engine.tools:
         run.add_routes(app, service)
 

@@ -7,6 +7,7 @@ import msgspec
 from fastapi import FastAPI
 
 from assay._contract import Result, Task
+from assay_gateway.http.compat import nemo_gym, openrlhf, slime
 from assay_gateway.http.guard import OPEN_PATHS
 from assay_gateway.http.replies import JSON, JSON_LINES
 from assay_gateway.http.run import FusionRequest
@@ -90,6 +91,14 @@ def document(app: FastAPI, service: Service) -> None:
 def _operations(graders: list[dict[str, Any]]) -> list[_Operation]:
     batches = {each["name"]: {"tasks": [each["example"]]} for each in graders if each["example"]}
     program = {"python": {"language": "python", "code": "print(int(input()) ** 2)", "stdin": "12"}}
+    prompt, answer = "What is 1 + 1? ", "The answer is 2."
+    query = {"query": [prompt + answer], "prompts": [prompt], "labels": ["2"]}
+    sample = {"prompt": prompt, "response": answer, "label": "2"}
+    rollout = {
+        "responses_create_params": {"input": prompt},
+        "response": {"output": [{"type": "message", "role": "assistant", "content": [{"text": answer}]}]},
+        "expected_answer": "2",
+    }
     return [
         _Operation("post", "/v1/score", ScoreReply, ScoreRequest, batches),
         _Operation("post", "/v1/score/stream", Result, ScoreRequest, batches, JSON_LINES),
@@ -99,6 +108,9 @@ def _operations(graders: list[dict[str, Any]]) -> list[_Operation]:
         _Operation("get", "/v1/jobs/{id}/results", JobResults),
         _Operation("post", "/v1/run", RunReply, RunRequest, program),
         _Operation("post", "/run_code", dict, FusionRequest, program),
+        _Operation("post", openrlhf.PATH, openrlhf.OpenRlhfReply, openrlhf.OpenRlhfRequest, {"math": query}),
+        _Operation("post", slime.PATH, float, slime.SlimeRequest, {"math": sample}),
+        _Operation("post", nemo_gym.PATH, dict, nemo_gym.GymRequest, {"math": rollout}),
     ]
 
 
@@ -112,5 +124,9 @@ def _attach(spec: dict[str, Any], operation: _Operation) -> None:
     if operation.takes:
         shown = {name: {"value": example} for name, example in (operation.examples or {}).items()}
         entry["requestBody"] = {"required": True, "content": {JSON: {"schema": request, "examples": shown}}}
-    for status, description in (_REFUSALS | (_BODY_REFUSALS if operation.takes else {"404": "No such job."})).items():
+    refusals = _REFUSALS | (_BODY_REFUSALS if operation.takes else {"404": "No such job."})
+    if "{grader}" in operation.path:
+        refusals["404"] = "No such grader."
+        entry["parameters"][0]["example"] = "math"
+    for status, description in refusals.items():
         entry["responses"][status] = {"description": description, "content": {JSON: {"schema": refusal}}}

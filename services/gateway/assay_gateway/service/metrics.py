@@ -29,12 +29,21 @@ class Metrics:
             buckets=_SECONDS,
             registry=registry,
         )
+        self._ungraded = Counter(
+            "assay_ungraded_rewards",
+            "What the trainers' routes answered for responses with no grade.",
+            ["trainer", "outcome"],
+            registry=registry,
+        )
         # Looking a label up costs more than counting.
         self._requests, self._results = cache(requests.labels), cache(results.labels)
         self._grading, self._latency = cache(grading.labels), cache(latency.labels)
 
     def count_request(self, route: str, status: str) -> None:
         self._requests(route, status).inc()
+
+    def count_ungraded_reward(self, trainer: str, outcome: str) -> None:
+        self._ungraded.labels(trainer, outcome).inc()
 
     def count_results(self, results: list[Result], seconds: float) -> None:
         tally: Tally[tuple[str, str, str]] = Tally()

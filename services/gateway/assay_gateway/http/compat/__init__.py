@@ -1,0 +1,11 @@
+"""The reward protocols of OpenRLHF, slime and NeMo Gym."""
+
+from fastapi import FastAPI
+
+from assay_gateway.http.compat import nemo_gym, openrlhf, slime
+from assay_gateway.service.service import Service
+
+
+def add_routes(app: FastAPI, service: Service) -> None:
+    for protocol in (nemo_gym, openrlhf, slime):
+        protocol.add_route(app, service)
