@@ -1,0 +1,19 @@
+# Teaches a small model to add two digits, in a few minutes on a CPU.
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+output: build/demo
+
+data:
+  sums: {path: sums.jsonl, grader: math}
+
+evaluation:
+  data:
+    held_out: {path: sums-held-out.jsonl, grader: math}
+  every: 5
+  temperature: 0
+
+trl:
+  max_steps: 30
+  learning_rate: 1e-5
+  num_generations: 8
+  per_device_train_batch_size: 32
+  max_completion_length: 4

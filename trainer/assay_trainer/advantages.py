@@ -1,0 +1,112 @@
+"""From a group's grades to its advantages. Each rule is both its settings in the run's file and a pure function."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct
+
+from assay._errors import AssayError
+
+_Rate = Annotated[float, Meta(ge=0, lt=1)]
+_DEVIATION_FLOOR = 1e-4  # as in TRL
+
+
+class Outcome(NamedTuple):
+    reward: float
+    correct: bool | None
+
+
+class Rule(Struct, frozen=True, forbid_unknown_fields=True, tag_field="rule"):
+    def advantages(self, group: Sequence[Outcome | None]) -> list[float]:
+        """None is a response with no grade. It gets 0, and the others get what they would without it."""
+        graded = [outcome for outcome in group if outcome is not None]
+        values = iter(self.of_graded(graded) if graded else ())
+        return [0.0 if outcome is None else next(values) for outcome in group]
+
+    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
+        raise NotImplementedError
+
+
+class Grpo(Rule, frozen=True, tag="grpo"):
+    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
+        deviation = stdev(outcome.reward for outcome in group) if len(group) > 1 else 0.0
+        return [value / (deviation + _DEVIATION_FLOOR) for value in _centred(group)]
+
+
+class MeanOnly(Rule, frozen=True, tag="mean_only"):
+    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
+        return _centred(group)
+
+
+class Rloo(Rule, frozen=True, tag="rloo"):
+    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
+        """The reward less the mean of the others, which is the centred reward times n / (n - 1)."""
+        return [value * len(group) / max(1, len(group) - 1) for value in _centred(group)]
+
+
+class _ByCorrectness(Rule, frozen=True):
+    """Has no baseline and no scaling, either of which would turn it back into GRPO."""
+
+    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
+        if any(outcome.correct is None for outcome in group):
+            name = self.__struct_config__.tag
+            raise AssayError(f"The advantage rule {name} needs a grader that says whether a response is correct.")
+        right, wrong = self.values()
+        return [right if outcome.correct else wrong for outcome in group]
+
+    def values(self) -> tuple[float, float]:
+        """The advantages of a correct response and of a wrong one."""
+        raise NotImplementedError
+
+
+class PositiveOnly(_ByCorrectness, frozen=True, tag="positive_only"):
+    def values(self) -> tuple[float, float]:
+        return 1.0, 0.0
+
+
+class NegativeOnly(_ByCorrectness, frozen=True, tag="negative_only"):
+    def values(self) -> tuple[float, float]:
+        return 0.0, -1.0
+
+
+class WReinforce(_ByCorrectness, frozen=True, tag="w_reinforce"):
+    positive_weight: Annotated[float, Meta(ge=0, le=1000)] = 0.1
+
+    def values(self) -> tuple[float, float]:
+        return self.positive_weight, -1.0
+
+
+class Backward(_ByCorrectness, frozen=True, tag="backward"):
+    """An unbiased estimate of the true 0 or 1, from a verifier that errs at known rates."""
+
+    false_positive_rate: _Rate
+    false_negative_rate: _Rate
+
+    def __post_init__(self) -> None:
+        if self.false_positive_rate + self.false_negative_rate >= 1:
+            raise ValueError("The two rates must add up to less than 1")
+
+    def values(self) -> tuple[float, float]:
+        scale = 1 - self.false_positive_rate - self.false_negative_rate
+        return (1 - self.false_positive_rate) / scale, -self.false_positive_rate / scale
+
+
+class Forward(_ByCorrectness, frozen=True, tag="forward"):
+    """Weights under which a truly correct response averages 0, so that only wrong ones move the policy."""
+
+    false_negative_rate: _Rate
+
+    def values(self) -> tuple[float, float]:
+        return self.false_negative_rate, self.false_negative_rate - 1
+
+
+AnyRule = Grpo | MeanOnly | Rloo | PositiveOnly | NegativeOnly | WReinforce | Backward | Forward
+
+
+def _centred(group: Sequence[Outcome]) -> list[float]:
+    rewards = [outcome.reward for outcome in group]
+    if min(rewards) == max(rewards):  # exactly 0, which a rounded mean would miss
+        return [0.0] * len(rewards)
+    mean = fmean(rewards)
+    return [reward - mean for reward in rewards]

@@ -1,0 +1,34 @@
+"""Draws problems. What comes next depends only on the seed and the histories, so every process draws the same."""
+
+import random
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+from assay_trainer.problems import Problem
+from assay_trainer.samplers import History
+
+
+class Curriculum:
+    def __init__(self, domains: Mapping[str, Sequence[Problem]], seed: int) -> None:
+        self._domains, self._seed = domains, seed
+        self._orders: dict[str, tuple[int, list[Problem]]] = {}
+        self.histories = {name: History(size=len(problems)) for name, problems in domains.items()}
+
+    def draw(self, count: int, shares: Mapping[str, float]) -> list[Problem]:
+        """Each domain gets its share to within one problem, and goes through all of its own before repeating any."""
+        chance = random.Random(f"{self._seed} {sum(each.drawn for each in self.histories.values())}")
+        names = [name for name, share in shares.items() if share > 0]
+        borders = list(accumulate(shares[name] for name in names))[:-1]
+        offset = chance.random()
+        chosen = [names[bisect_right(borders, (offset + number) / count)] for number in range(count)]
+        chance.shuffle(chosen)  # dynamic sampling drops the last ones
+        return [self._next(name) for name in chosen]
+
+    def _next(self, name: str) -> Problem:
+        problems, history = self._domains[name], self.histories[name]
+        epoch, place = divmod(history.drawn, len(problems))
+        if name not in self._orders or self._orders[name][0] != epoch:
+            self._orders[name] = epoch, random.Random(f"{self._seed} {name} {epoch}").sample(problems, len(problems))
+        history.drawn += 1
+        return self._orders[name][1][place]
