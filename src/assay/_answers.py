@@ -160,3 +160,13 @@ def by_share(share: float, feedback: str, **details: Any) -> Grade:
     if share >= 1:
         return Grade.accepted(feedback, **details)
     return Grade("partial" if share > 0 else "wrong_answer", float(share), False, feedback, details)
+
+
+def unfenced(text: str) -> str:
+    """What the last fenced block holds, or the text if it has none."""
+    pieces = text.split("```")
+    if len(pieces) < 3:
+        return text.strip()
+    block = pieces[-2 if len(pieces) % 2 else -3]
+    label, newline, body = block.partition("\n")
+    return (body if newline and re.fullmatch(r"(?:[A-Za-z][\w+-]*)?\s*", label) else block).strip()

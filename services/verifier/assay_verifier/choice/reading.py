@@ -108,9 +108,9 @@ def _plain(text: str) -> str:
 def _whole(answer: str, options: dict[str, str]) -> Pick | None:
     text = _plain(answer)
     letters = letters_in(text)
-    if len(letters) != 1 or not letters <= options.keys():
-        if letter := with_text(answer, options):
-            return Pick(frozenset(letter))
+    is_label = len(letters) == 1 and letters <= options.keys()
+    if not is_label and (letter := with_text(answer, options)):
+        return Pick(frozenset(letter))
     return Pick(letters, "wavers between options" if " or " in text else "") if letters else None
 
 
@@ -133,9 +133,9 @@ def _concluded(response: str, options: dict[str, str]) -> Pick | None:
         if pick and rival and (other := read_pick(before[rival.end() :], options)):
             return Pick(pick.letters | other.letters, pick.flaw)
         return None if sentence.endswith("?") else pick
-    if (bold := _BOLD.search(last)) and last.count("**") == 2 and not _DOUBT.search(last, 0, bold.start()):
-        if bold.start():
-            return read_pick(bold[1], options)
+    bold = _BOLD.search(last, 1)
+    if bold and last.count("**") == 2 and not _DOUBT.search(last, 0, bold.start()):
+        return read_pick(bold[1], options)
     stands_alone = earlier and len(earlier[-1].split()) > 2 and not _LABELLED_LINE.match(_plain(earlier[-1]))
     return read_pick(last, options) if stands_alone and _LABELLED_LINE.match(sentence) else None
 

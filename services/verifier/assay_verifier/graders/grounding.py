@@ -1,0 +1,115 @@
+"""The grounding grader. Its parts are in `assay_verifier.grounding`."""
+
+import re
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta, Struct
+
+from assay._answers import NoAnswerError, boxed, tagged, unfenced, without_echo
+from assay._errors import InvalidTaskError
+from assay._grader import Grade, Grader, Options
+from assay._references import decoded, structured
+from assay_verifier.grounding.matching import best_matching
+from assay_verifier.grounding.regions import Region, regions_in
+from assay_verifier.text.normal import tokens
+
+MAX_REGIONS = 200
+_NOTHING = re.compile(r"\[\s*\]|(?:none|no objects?(?: found)?)\.?", re.IGNORECASE)
+_FINAL = re.compile(r"\banswer(?: is\b|\**:)", re.IGNORECASE)
+_Coordinate = Annotated[float, Meta(ge=-1e12, le=1e12)]
+
+
+class Labelled(Struct, forbid_unknown_fields=True):
+    box: tuple[_Coordinate, _Coordinate, _Coordinate, _Coordinate] | None = None
+    span: tuple[_Coordinate, _Coordinate] | None = None
+    label: str | None = None
+
+
+class GroundingOptions(Options, frozen=True, kw_only=True):
+    threshold: Annotated[float, Meta(gt=0, le=1, description="The IoU at which a region counts as found.")] = 0.5
+    scoring: Annotated[
+        Literal["iou", "fraction", "all"],
+        Meta(description="`iou` pays the mean IoU; `fraction` pays the share of regions found; `all` pays 1 or 0."),
+    ] = "iou"
+
+
+class GroundingGrader(Grader[list[float | list[float] | Labelled] | Labelled | str, GroundingOptions]):
+    """Scores boxes or time spans by intersection over union, matching several objects one to one."""
+
+    version = "1"
+    example: ClassVar[dict[str, Any]] = {
+        "prompt": "Where is the dog?",
+        "reference": [10, 20, 110, 220],
+        "response": "<answer>[10, 20, 110, 220]</answer>",
+    }
+
+    def prepare(self) -> None:
+        given = decoded(self.reference) if isinstance(self.reference, str) else self.reference
+        is_one = not isinstance(given, list) or any(isinstance(each, int | float) for each in given)
+        self._expected = [_region(each) for each in ([given] if is_one else given)]
+        if len(self._expected) > MAX_REGIONS:
+            raise InvalidTaskError(f"The reference has more than {MAX_REGIONS} regions.")
+        if len({len(region.corners) for region in self._expected}) > 1:
+            raise InvalidTaskError("The reference mixes boxes and time spans.")
+
+    def grade(self, response: str) -> Grade:
+        try:
+            text = self._answer(response) if self.options.extract == "auto" else response.strip()
+        except NoAnswerError as error:
+            return Grade.rejected("no_answer", str(error))
+        if not self._expected:
+            if _NOTHING.fullmatch(text):
+                return Grade.accepted("The response rightly finds nothing.")
+            return Grade.rejected("wrong_answer", "There is nothing to find, so the answer must be [] or `none`.")
+        coordinates = len(self._expected[0].corners)
+        if not (given := list(dict.fromkeys(regions_in(text, coordinates)))):
+            form = "box as [x1, y1, x2, y2]" if coordinates == 4 else "time span as [start, end]"
+            return Grade.rejected("no_answer", f"The response gives no {form}.")
+        if len(given) > MAX_REGIONS:
+            return Grade.rejected("output_limit", f"The response gives more than {MAX_REGIONS} regions.")
+        return self._grade(self._overlaps(given), len(given))
+
+    def _answer(self, response: str) -> str:
+        response = without_echo(response, self.prompt)
+        if marked := tagged(response) or boxed(response):
+            return "\n".join(map(unfenced, marked))
+        return unfenced(response) if response.count("```") == 2 else _FINAL.split(response)[-1].strip()
+
+    def _overlaps(self, given: list[Region]) -> list[float]:
+        """For each of the reference's regions, its IoU with its match."""
+        names = {region.label: tokens(region.label, gap=" ") for region in self._expected + given if region.label}
+        needs_labels = len({region.label for region in self._expected}) > 1
+
+        def gain(wanted: Region, offered: Region) -> float:
+            if wanted.label and (names[offered.label] != names[wanted.label] if offered.label else needs_labels):
+                return 0.0
+            return wanted.iou(offered)
+
+        padding = [0.0] * (len(self._expected) - len(given))
+        gains = [[gain(wanted, offered) for offered in given] + padding for wanted in self._expected]
+        return [row[column] for row, column in zip(gains, best_matching(gains), strict=True)]
+
+    def _grade(self, overlaps: list[float], given: int) -> Grade:
+        total = max(len(overlaps), given)  # so that a spare region costs as much as a missing one
+        found = sum(each >= self.options.threshold for each in overlaps)
+        mean = sum(overlaps) / total
+        reward = {"iou": mean, "fraction": found / total, "all": float(found == total)}[self.options.scoring]
+        feedback = f"The IoU is {mean:.3f}."
+        if total > 1:
+            feedback = f"The response finds {found} of {len(overlaps)} with its {given}; the mean IoU is {mean:.3f}."
+        details = {"ious": overlaps, "found": found, "given": given}
+        if found == total:
+            return Grade("accepted", reward, True, feedback, details)
+        return Grade("partial" if reward else "wrong_answer", reward, False, feedback, details)
+
+
+def _region(given: Any) -> Region:
+    if isinstance(given, list) and len(given) not in (2, 4):
+        raise InvalidTaskError("A region is a box [x1, y1, x2, y2] or a time span [start, end].")
+    item = structured({"box" if len(given) == 4 else "span": given} if isinstance(given, list) else given, Labelled)
+    if bool(item.box) == bool(item.span):
+        raise InvalidTaskError("A region needs `box` or `span`, and not both.")
+    region = Region(item.box or item.span or (), item.label)
+    if not region.size:
+        raise InvalidTaskError(f"The region {list(region.corners)} is empty: each end must be beyond its start.")
+    return region

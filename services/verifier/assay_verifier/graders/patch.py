@@ -1,0 +1,100 @@
+"""The patch grader. Its parts are in `assay_verifier.patch`."""
+
+from difflib import unified_diff
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from assay._answers import by_share, without_echo
+from assay._errors import InvalidTaskError
+from assay._grader import Grade, Grader, Options
+from assay._references import structured
+from assay_verifier.patch.edits import EditError, Hunk, apply, read_edits
+from assay_verifier.patch.similarity import Similarity
+
+MAX_LENGTH = 200_000
+"""Of a response's patch."""
+
+
+class Reference(Struct, forbid_unknown_fields=True):
+    files: dict[str, str] | None = None
+    patch: str | None = None
+    patched: dict[str, str] | None = None
+
+
+class PatchGrader(Grader[Reference | str, Options]):
+    """Scores search-and-replace blocks or a unified diff by SWE-RL's similarity to the true patch."""
+
+    version = "1"
+    example: ClassVar[dict[str, Any]] = {
+        "reference": {
+            "files": {"add.py": "def add(a, b):\n    return a - b\n"},
+            "patched": {"add.py": "def add(a, b):\n    return a + b\n"},
+        },
+        "response": "### add.py\n<<<<<<< SEARCH\n    return a - b\n=======\n    return a + b\n>>>>>>> REPLACE",
+    }
+
+    def prepare(self) -> None:
+        given = self.reference
+        is_diff = isinstance(given, str) and not given.lstrip().startswith("{")
+        reference = Reference(patch=str(given)) if is_diff else structured(given, Reference)
+        if (reference.patch is None) == (reference.patched is None):
+            raise InvalidTaskError("The reference needs `patch` or `patched`, and not both.")
+        if reference.patched is not None and reference.files is None:
+            raise InvalidTaskError("`patched` needs `files`, the texts before the change.")
+        self._has_files = reference.files is not None
+        self._files = {path: text.replace("\r\n", "\n") for path, text in (reference.files or {}).items()}
+        try:
+            self._expected = (
+                self._diffs(reference.patched) if reference.patched else self._changes(reference.patch or "")
+            )
+        except EditError as error:
+            raise InvalidTaskError(f"The reference's patch {error}.") from None
+        if not self._expected:
+            raise InvalidTaskError("The reference changes nothing.")
+
+    def grade(self, response: str) -> Grade:
+        if self.options.extract == "auto":
+            response = without_echo(response, self.prompt)
+            for tag in ("solution", "answer"):
+                before, closed, _ = response.rpartition(f"</{tag}>")
+                if closed and f"<{tag}>" in before:
+                    response = before.rpartition(f"<{tag}>")[2]
+                    break
+        if len(response) > MAX_LENGTH:
+            return Grade.rejected("output_limit", f"The patch is longer than {MAX_LENGTH:,} characters.")
+        try:
+            changes = self._changes(response)
+        except EditError as error:
+            return Grade.rejected("compile_error", f"The patch {error}.")
+        if not changes:
+            return Grade.rejected(
+                "no_answer", "The response holds no search block or unified diff that changes a file."
+            )
+        similarity = Similarity()
+        files = {
+            path: similarity.ratio(changes.get(path, ""), self._expected.get(path, ""))
+            for path in sorted(changes | self._expected)
+        }
+        score = sum(files.values()) / len(files)
+        return by_share(score, f"The patch's similarity to the true one is {score:.3f}.", files=files)
+
+    def _changes(self, patch: str) -> dict[str, str]:
+        """The diff of each file that changes, less its header."""
+        edits = read_edits(patch, self._files)
+        if self._has_files:
+            return self._diffs(apply(edits, self._files))
+        hunks: dict[str, list[str]] = {}
+        for edit in edits:
+            if not isinstance(edit, Hunk):
+                raise EditError("must be a unified diff, since the task has no `files` to search")
+            if edit.side("-") != edit.side("+"):
+                hunks.setdefault(edit.path, []).extend([edit.header[: edit.header.find("@@", 2) + 2], *edit.lines])
+        return {path: "\n".join(lines) for path, lines in hunks.items()}
+
+    def _diffs(self, patched: dict[str, str]) -> dict[str, str]:
+        diffs = {
+            path: list(unified_diff(self._files.get(path, "").splitlines(), text.splitlines(), lineterm=""))[2:]
+            for path, text in patched.items()
+        }
+        return {path: "\n".join(lines) for path, lines in diffs.items() if lines}
