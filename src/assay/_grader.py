@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar, get_args, get_origin
 
 from msgspec import Meta, Struct
 
@@ -48,6 +48,15 @@ class Grade:
         return cls(verdict, 0.0, False, feedback, details)
 
 
+class Context(NamedTuple):
+    """What only graders that ask models are told of a task."""
+
+    messages: tuple[tuple[str, str], ...] = ()
+    """The role and text of each, if the prompt was chat messages."""
+    group: tuple[str, ...] = ()
+    """All of the task's responses, for a grader that compares them."""
+
+
 def keep_alive() -> None:
     """Restart the engine's clock for this response: the grader is waiting on something that has its own limits."""
     heartbeat[0] += 1
@@ -78,7 +87,7 @@ class Grader(Generic[ReferenceT, OptionsT]):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         for base in cls.__dict__.get("__orig_bases__", ()):
-            if get_origin(base) is Grader:
+            if issubclass(get_origin(base) or object, Grader):
                 cls.reference_type, cls.options_type = get_args(base)
 
     def __init__(self, reference: ReferenceT, options: OptionsT, prompt: str, settings: Settings) -> None:

@@ -37,6 +37,11 @@ def prompt_text(prompt: Any) -> str:
     raise InvalidTaskError(f"`prompt` must be text or a list of chat messages, not {type_name(prompt)}.")
 
 
+def prompt_messages(prompt: Any) -> tuple[tuple[str, str], ...]:
+    """The role and text of each message; nothing for a prompt that is plain text."""
+    return tuple(_messages(prompt, "prompt")) if isinstance(prompt, list | tuple) else ()
+
+
 def visible_text(response: str, prompt: str, options: Options) -> str | Grade:
     """What follows the thinking, less closing chat-template tokens; or the grade of a response that has none."""
     if options.thinking != "none":

@@ -2,32 +2,35 @@
 
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from assay._errors import AssayError
+from assay._model_settings import Key, ModelSettings, Url
 from assay._text import suggestion
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
 _Count = Annotated[int, Meta(ge=1)]
 _Port = Annotated[int, Meta(ge=0, le=65535)]
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+_Struct = TypeVar("_Struct", bound=Struct)
 DEFAULT_DEADLINE_S = 600.0
 """For servers and their clients. The embedded engine has a deadline only if one is set."""
-SECRETS = ("api_key", "url", "redis")
-"""Settings that may hold a password, and so never reach a process that grades."""
+SECRETS = ("api_key", "url", "redis", "models", "judge_url", "judge_api_key")
+"""Settings that may hold a password, and so never reach a worker process."""
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Each field is a key of the file and, in capitals after ASSAY_, a variable. See docs/configuration.md."""
 
     url: str | None = None
-    api_key: Annotated[str, Meta(pattern=r"\A[!-~]*\Z")] | None = None  # what a header can carry
+    api_key: Key | None = None
     workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
     services: tuple[str, ...] | None = None
     plugins: dict[str, str] = {}
+    recipes: dict[str, Any] = {}
     grader_time_limit_s: _Seconds = 10.0
     grader_memory_limit_mb: _Count = 4096
     deadline_s: _Seconds | None = None
@@ -42,6 +45,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_memory_limit_mb: _Count = 8192
     liberty_file: str | None = None
     databases: dict[str, str] = {}
+
+    judge_url: Url | None = None
+    judge_model: str | None = None
+    judge_api_key: Key | None = None
+    models: dict[str, ModelSettings] = {}
+    templates: dict[str, str] = {}
 
     host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
     port: _Port = 8000
@@ -59,6 +68,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     job_ttl_s: _Count = 86_400
     drain_s: Annotated[float, Meta(ge=0, le=86_400)] = 60.0
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    def __post_init__(self) -> None:
+        for name, template in self.templates.items():
+            if "{response}" not in template:
+                raise ValueError(f"The template {name!r} has no {{response}}")
 
     def __repr__(self) -> str:
         return "Settings(...)"  # keys must not reach a traceback or a log
@@ -106,10 +120,23 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
             values[key] = [name.strip() for name in value.split(",")]
         elif key in ("plugins", "databases") and isinstance(value, str):
             values[key] = dict(pair.strip().partition("=")[::2] for pair in value.split(","))
-        elif key == "api_key" and isinstance(value, str):
+        elif key in ("models", "recipes", "templates") and isinstance(value, str):
+            try:
+                values[key] = msgspec.json.decode(value)
+            except msgspec.DecodeError:
+                raise AssayError(f"Wrong setting in {source}: `{key}` must be an object, or one in JSON.") from None
+        elif key.endswith("api_key") and isinstance(value, str):
             values[key] = value.strip() or value  # a key read from a file often ends in a newline
+    if isinstance(models := values.get("models"), Mapping):  # one by one, since msgspec would not name the key
+        values["models"] = {
+            name: _converted(model, ModelSettings, f"{source}, model {name!r}") for name, model in models.items()
+        }
+    settings = _converted(values, Settings, source)
+    return {key: getattr(settings, key) for key in values}
+
+
+def _converted(value: Any, kind: type[_Struct], source: str) -> _Struct:
     try:
-        settings = msgspec.convert(values, Settings, strict=False)
+        return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise AssayError(f"Wrong setting in {source}: {str(error).replace('$.', '')}.") from None
-    return {key: getattr(settings, key) for key in values}

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
 PLUGIN_SERVICE = "verifier"
+MODEL_SERVICE = "rm"
 
 
 class GraderEntry(NamedTuple):
@@ -29,6 +30,8 @@ class GraderEntry(NamedTuple):
     """`module`, or `module:attribute`."""
     repeatable: bool = False
     """Whether the same input is known to earn the same result, which may then be cached."""
+    group: bool = False
+    """Whether a response's reward depends on the others of its task."""
 
 
 @cache
@@ -47,13 +50,13 @@ def offered_services(settings: Settings) -> list[str]:
 
 
 def discover(settings: Settings) -> dict[str, GraderEntry]:
-    offered = offered_services(settings)
-    services = {entry.name: entry for entry in _installed("assay.services")}
-    found = {
-        module.name: GraderEntry(module.name, service, service, f"{entry.module}.{module.name}", repeatable=True)
-        for service, entry in services.items()
-        for module in pkgutil.iter_modules(entry.load().__path__)
-    }
+    """Every grader, whether or not its service is offered."""
+    found = {}
+    for entry in _installed("assay.services"):
+        service, package = entry.name, entry.load()
+        for _, name, _ in pkgutil.iter_modules(package.__path__):
+            group = name in getattr(package, "GROUP_GRADERS", ())
+            found[name] = GraderEntry(name, service, service, f"{entry.module}.{name}", service != MODEL_SERVICE, group)
     # A plug-in outranks a built-in grader, so that a new release never changes what a name means to its operator.
     plugins = {entry.name: entry.value for entry in _installed("assay.graders")} | settings.plugins
     for name, target in plugins.items():
@@ -61,7 +64,7 @@ def discover(settings: Settings) -> dict[str, GraderEntry]:
         if not all(part.isidentifier() for part in [*module.split("."), *attribute.split(".")]):
             raise AssayError(f"The plug-in {name!r} must be given as module:function, not {target!r}.")
         found[name] = GraderEntry(name, PLUGIN_SERVICE, f"plug-in {name}", target)
-    return {name: entry for name, entry in sorted(found.items()) if entry.service in offered}
+    return dict(sorted(found.items()))
 
 
 def discover_tools(settings: Settings) -> dict[str, GraderEntry]:
@@ -87,7 +90,7 @@ def load(entry: GraderEntry) -> type[Grader[Any, Any]]:
 
 def describe(entry: GraderEntry) -> dict[str, Any]:
     """One item of `GET /v1/graders`."""
-    about = {"name": entry.name, "service": entry.service}
+    about = {"name": entry.name, "service": entry.service, "group": entry.group, "parts": []}
     try:
         grader = load(entry)
     except OutageError as error:

@@ -25,7 +25,8 @@ messages = SimpleNamespace(
         for name, descriptor in POOL.AddSerializedFile(FILE.SerializeToString()).message_types_by_name.items()
     }
 )
-_GRADER_TEXT, _GRADER_JSON = ("name", "service", "version", "description"), ("reference", "options", "example")
+_GRADER_PLAIN = ("name", "service", "version", "description", "group", "parts")
+_GRADER_JSON = ("reference", "options", "example")
 
 
 def write_result(result: Result) -> dict[str, Any]:
@@ -68,13 +69,14 @@ def read_result(message: Any) -> Result:
 
 
 def write_grader(grader: dict[str, Any]) -> dict[str, Any]:
-    return {name: grader[name] for name in _GRADER_TEXT} | {
+    return {name: grader[name] for name in _GRADER_PLAIN} | {
         f"{name}_json": _json.dumps(grader[name]) for name in _GRADER_JSON
     }
 
 
 def read_grader(message: Any) -> dict[str, Any]:
-    grader = {name: getattr(message, name) for name in _GRADER_TEXT} | {"version": optional(message, "version")}
+    grader = {name: getattr(message, name) for name in _GRADER_PLAIN}
+    grader |= {"version": optional(message, "version"), "parts": list(message.parts)}
     return grader | {name: _json.loads(getattr(message, f"{name}_json").encode()) for name in _GRADER_JSON}
 
 

@@ -62,7 +62,7 @@ class Ledger:
     def _chunk(self, slots: int) -> list[Item]:
         count = max(self._least_items, min(CHUNK_ITEMS, round(CHUNK_S / max(self._item_s, 1e-6))))
         if self.backlog.size > count:  # spread the last of a large batch over the workers
-            count = max(1, count // 4, min(count, self.backlog.size // slots))
+            count = max(self._least_items, count // 4, min(count, self.backlog.size // slots))
         most = max(count, GROUP_ITEMS)
         items = self.backlog.take(count, most)
         items += self.backlog.take_siblings(items, most - len(items))

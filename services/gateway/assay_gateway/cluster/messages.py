@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from assay import _json
+from assay._grader import Context
 from assay_gateway.pool import Outcome
 
 FORMAT = 1
@@ -32,6 +33,7 @@ class Group(Struct):
     """`[reference, options]` in JSON."""
     prompt: str
     responses: list[str]
+    context: Context | None = None
 
 
 class Chunk(Envelope, kw_only=True):

@@ -19,8 +19,10 @@ from assay_gateway.cluster.messages import FORMAT, Chunk, Envelope
 from assay_gateway.cluster.reporter import HeldChunk, Reporter
 from assay_gateway.engine import Engine
 from assay_gateway.engine.dispatcher import dispatch
+from assay_gateway.graders import MODEL_SERVICE
 from assay_gateway.machine import usable_cores
 from assay_gateway.pool import Item, Outcome, Pools, Problem
+from assay_gateway.pool.model_lane import responses_at_once
 from assay_gateway.pool.supervisor import SLOW_LANES, STALLED_AFTER_S
 from assay_gateway.service.tools import RUN
 
@@ -72,6 +74,9 @@ class _Worker:
         self._pools = pools
         self._expects_slow_work = service in SLOW_LANES
         self._slots = (settings.workers or usable_cores()) + 1  # one is ready for the next free core
+        self._asks_models = service == MODEL_SERVICE
+        if self._asks_models:
+            self._slots = responses_at_once(settings)
         self.reporter = Reporter(url, service, self._slots, _generation(engine, settings))
         self.stopping = False
 
@@ -98,7 +103,7 @@ class _Worker:
         items, first = [], 0
         for group in chunk.groups:
             if entry := self._graders.get(group.grader):
-                problem = Problem(entry, group.content.encode(), group.prompt)
+                problem = Problem(entry, group.content.encode(), group.prompt, group.context)
                 items += [Item(problem, text, held, at) for at, text in enumerate(group.responses, first)]
             else:
                 unknown = f"A worker has no grader {group.grader!r}. Give workers the gateway's release and plug-ins."
@@ -109,6 +114,8 @@ class _Worker:
 
     def _busy(self) -> int:
         """Where work is quick, a chunk that stalls keeps no place: its pool has moved on to other responses."""
+        if self._asks_models:  # a place is for a response, since a chunk may hold one or many
+            return sum(chunk.unfinished for chunk in self.reporter.chunks)
         recent = -float("inf") if self._expects_slow_work else time.monotonic() - STALLED_AFTER_S
         return sum(bool(chunk.unfinished) and chunk.taken_at > recent for chunk in self.reporter.chunks)
 
@@ -124,4 +131,5 @@ def _check_jail(engine: Engine) -> None:
 def _generation(engine: Engine, settings: Settings) -> str:
     versions = {grader["name"]: grader["version"] for grader in engine.graders()}
     ceilings = [settings.sandbox_image, settings.sandbox_packages, settings.max_time_limit_s, settings.plugins]
+    ceilings += [settings.max_memory_limit_mb, settings.liberty_file, settings.databases]
     return hashlib.sha256(_json.dumps([__version__, versions, ceilings])).hexdigest()[:16]

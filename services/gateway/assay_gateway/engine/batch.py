@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from typing import cast
+from typing import TypeVar, cast
 
 from assay._contract import Result
-from assay_gateway.engine.validation import ValidTask
+from assay_gateway.engine.dispatcher import Dispatcher
+from assay_gateway.engine.recipe_runs import RecipeRuns
+from assay_gateway.engine.validation import GraderTask, RecipeTask, ValidTask
 from assay_gateway.pool import Item, Outcome
 
+_Key = TypeVar("_Key")
 Listener = Callable[[Result], None]
 """Told of each result once, from any thread, before the batch's future is done. It must be quick."""
 
@@ -20,10 +23,10 @@ class Batch:
         self.future: Future[list[Result]] = Future()
         self.listener: Listener | None = None
         self.missing: Counter[str] = Counter()
-        """Responses with no result yet, by service."""
+        """Responses with no result yet, by service. A recipe's count under each service that it may use."""
         self.sizes: Counter[str] = Counter()
         """The text that the batch holds, by service."""
-        self._tasks: list[tuple[ValidTask, int]] = []
+        self._tasks: list[tuple[GraderTask | RecipeTask, int]] = []
         self._results: list[Result | None] = []
         self._unfinished = 0
         self._lock = threading.Lock()
@@ -35,26 +38,29 @@ class Batch:
     def add_results(self, results: list[Result]) -> None:
         self._results += results
 
-    def add_task(self, task: ValidTask) -> None:
-        problem, count = task.problem, len(task.responses)
+    def add_task(self, task: GraderTask | RecipeTask) -> None:
+        count, size = len(task.responses), len(task.content) + len(task.prompt) + sum(map(len, task.responses))
         self._tasks.append((task, len(self._results)))
         self._results += [None] * count
         self._unfinished += count
-        self.missing[problem.grader.service] += count
-        self.sizes[problem.grader.service] += len(problem.content) + len(problem.prompt) + sum(map(len, task.responses))
+        for service in task.services:
+            self.missing[service] += count
+            self.sizes[service] += size
 
-    def begin(self) -> list[Item]:
+    def begin(self, dispatcher: Dispatcher) -> list[Item]:
         """The work that the batch needs: identical responses to a task are one item."""
         if self.listener:
             for result in filter(None, self._results):
                 self.listener(result)
         self._finish_if_complete()
-        items = []
+        items, runs = [], None
         for task, start in self._tasks:
-            places: dict[str, list[int]] = {}
-            for index, response in enumerate(task.responses):
-                places.setdefault(response, []).append(index)
-            items += [Item(task.problem, text, self, (task, start, indexes)) for text, indexes in places.items()]
+            if isinstance(task, GraderTask):
+                places = _places(task.responses)
+                items += [Item(task.problem, text, self, (task, start, indexes)) for text, indexes in places.items()]
+            else:
+                runs = runs or RecipeRuns(self, dispatcher)
+                items += runs.begin(task, {each: (task, start, at) for each, at in _places(task.samples).items()})
         return items
 
     def receive(self, ticket: tuple[ValidTask, int, list[int]], outcome: Outcome) -> None:
@@ -64,7 +70,8 @@ class Batch:
                 if self._results[start + index] is None:
                     self._results[start + index] = result = _result(task, index, outcome)
                     self._unfinished -= 1
-                    self.missing[task.problem.grader.service] -= 1
+                    for service in task.services:
+                        self.missing[service] -= 1
                     if self.listener:
                         self.listener(result)
         self._finish_if_complete()
@@ -80,6 +87,13 @@ class Batch:
                 self.future.set_result(cast(list[Result], self._results))
 
 
+def _places(responses: list[_Key]) -> dict[_Key, list[int]]:
+    places: dict[_Key, list[int]] = {}
+    for index, response in enumerate(responses):
+        places.setdefault(response, []).append(index)
+    return places
+
+
 def _result(task: ValidTask, index: int, outcome: Outcome) -> Result:
     return Result(
         id=task.id,
@@ -90,8 +104,9 @@ def _result(task: ValidTask, index: int, outcome: Outcome) -> Result:
         correct=outcome.correct,
         verdict=outcome.verdict,
         feedback=outcome.feedback,
+        components=dict(outcome.components),
         details=dict(outcome.details),
-        grader=task.problem.grader.name,
+        grader=task.grader,
         version=outcome.version,
         seconds=outcome.seconds,
         metadata=dict(task.metadata),

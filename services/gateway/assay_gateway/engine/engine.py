@@ -11,9 +11,10 @@ from assay._transport import ungraded
 from assay_gateway.engine.batch import Batch
 from assay_gateway.engine.deadlines import Deadlines
 from assay_gateway.engine.dispatcher import Dispatcher, dispatch
-from assay_gateway.engine.validation import validate
-from assay_gateway.graders import GraderEntry, describe, discover, discover_tools
+from assay_gateway.engine.validation import Offer, validate
+from assay_gateway.graders import GraderEntry, describe, discover, discover_tools, offered_services
 from assay_gateway.pool import Pools
+from assay_gateway.recipes import Recipe, read_recipes
 
 
 class Engine:
@@ -21,7 +22,12 @@ class Engine:
 
     def __init__(self, settings: Settings, dispatcher: Dispatcher | None = None) -> None:
         self._settings = settings
-        self.entries = discover(settings)
+        services, graders = set(offered_services(settings)), discover(settings)
+        recipes = read_recipes(settings.recipes, graders)
+        self.entries = {name: entry for name, entry in graders.items() if entry.service in services}
+        plain = {name: entry for name, entry in self.entries.items() if name not in recipes}
+        self.offer: Offer = {**plain, **{name: each for name, each in recipes.items() if services >= {*each.services}}}
+        """What a task may name: graders and recipes."""
         self._dispatcher = dispatcher or Pools(settings)
         self._deadlines: Deadlines | None = None
         self._lock = threading.Lock()
@@ -32,7 +38,7 @@ class Engine:
 
     def plan(self, tasks: Iterable[tuple[int, Any]]) -> Batch:
         """Validate tasks, each with its position, without starting them."""
-        return _planned(tasks, self.entries)
+        return _planned(tasks, self.offer)
 
     def plan_tool(self, name: str, order: dict[str, Any]) -> Batch:
         return _planned([(0, {"grader": name, "reference": order, "response": ""})], self.tools)
@@ -44,7 +50,7 @@ class Engine:
             if deadline_s is not None:
                 self._deadlines = self._deadlines or Deadlines()
                 self._deadlines.watch(batch, deadline_s)
-        dispatch(self._dispatcher, batch.begin())
+        dispatch(self._dispatcher, batch.begin(self._dispatcher))
         return batch.future
 
     @cached_property
@@ -56,7 +62,7 @@ class Engine:
 
     @cached_property
     def _descriptions(self) -> list[dict[str, Any]]:
-        return [describe(entry) for entry in self.entries.values()]
+        return [each.describe() if isinstance(each, Recipe) else describe(each) for each in self.offer.values()]
 
     def close(self) -> None:
         with self._lock:
@@ -66,7 +72,7 @@ class Engine:
             self._deadlines.close()
 
 
-def _planned(tasks: Iterable[tuple[int, Any]], graders: dict[str, GraderEntry]) -> Batch:
+def _planned(tasks: Iterable[tuple[int, Any]], graders: Offer) -> Batch:
     batch = Batch()
     for position, task in tasks:
         try:

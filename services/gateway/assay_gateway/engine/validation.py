@@ -1,31 +1,52 @@
 """Checks a task's own fields. Its reference and options are checked in the worker, against the grader's types."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from assay import _json
 from assay._contract import TASK_FIELDS
 from assay._errors import InvalidTaskError
-from assay._reading import prompt_text, response_text, type_name
+from assay._grader import Context
+from assay._reading import prompt_messages, prompt_text, response_text, type_name
 from assay._text import shorten, suggestion
 from assay._transport import encode_fields, task_fields, task_id
-from assay_gateway.graders import GraderEntry
+from assay_gateway.graders import MODEL_SERVICE, GraderEntry
 from assay_gateway.pool import Problem
+from assay_gateway.recipes import Recipe
+from assay_gateway.recipes.scores import Sample
 
 _KNOWN_FIELDS = frozenset(TASK_FIELDS)
+
+
+Offer = Mapping[str, GraderEntry | Recipe]
 
 
 @dataclass(slots=True)
 class ValidTask:
     id: str | int
     position: int
-    problem: Problem
+    grader: str
+    services: tuple[str, ...]
+    content: bytes
+    prompt: str
     responses: list[str]
     metadata: dict[str, Any]
 
 
-def validate(task: Any, position: int, graders: Mapping[str, GraderEntry]) -> ValidTask:
+@dataclass(slots=True)
+class GraderTask(ValidTask):
+    problem: Problem
+
+
+@dataclass(slots=True)
+class RecipeTask(ValidTask):
+    recipe: Recipe
+    messages: tuple[tuple[str, str], ...]
+    samples: list[Sample]
+
+
+def validate(task: Any, position: int, graders: Offer) -> GraderTask | RecipeTask:
     fields = task_fields(task)
     if not _KNOWN_FIELDS.issuperset(fields):
         unknown = shorten(min(map(str, fields.keys() - _KNOWN_FIELDS)))
@@ -36,12 +57,27 @@ def validate(task: Any, position: int, graders: Mapping[str, GraderEntry]) -> Va
         raise InvalidTaskError(f"`id` must be text or an integer, not {type_name(fields['id'])}.")
     grader = find_grader(fields.get("grader"), graders)
     content = encode_fields([fields.get("reference"), _object(fields, "options")])
-    problem = Problem(grader, content, str(prompt_text(fields.get("prompt"))))
+    prompt, sent = str(prompt_text(fields.get("prompt"))), _responses(fields)
+    responses = [str(response_text(response)) for response in sent]
     metadata = _json.loads(encode_fields([given]))[0] if (given := _object(fields, "metadata")) else {}
-    return ValidTask(identifier, position, problem, _responses(fields), metadata)
+    services = grader.services if isinstance(grader, Recipe) else (grader.service,)
+    messages = prompt_messages(fields.get("prompt")) if MODEL_SERVICE in services else ()
+    shared = identifier, position, grader.name, services, content, prompt, responses, metadata
+    if isinstance(grader, GraderEntry):
+        return GraderTask(*shared, problem_for(grader, content, prompt, messages, responses))
+    grader.check_options(_json.loads(content)[1] if fields.get("options") else {})
+    return RecipeTask(*shared, grader, messages, [*map(_sample, responses, sent)])
 
 
-def find_grader(name: Any, graders: Mapping[str, GraderEntry]) -> GraderEntry:
+def problem_for(
+    grader: GraderEntry, content: bytes, prompt: str, messages: tuple[tuple[str, str], ...], responses: list[str]
+) -> Problem:
+    if grader.service != MODEL_SERVICE:
+        return Problem(grader, content, prompt)
+    return Problem(grader, content, prompt, Context(messages, tuple(responses) if grader.group else ()))
+
+
+def find_grader(name: Any, graders: Offer) -> GraderEntry | Recipe:
     if not isinstance(name, str):
         raise InvalidTaskError(f"`grader` must name a grader.{suggestion('', graders)}")
     if name not in graders:
@@ -56,7 +92,7 @@ def _object(fields: Mapping[str, Any], name: str) -> Mapping[str, Any]:
     return value or {}
 
 
-def _responses(fields: Mapping[str, Any]) -> list[str]:
+def _responses(fields: Mapping[str, Any]) -> Sequence[Any]:
     single, group = fields.get("response"), fields.get("responses")
     if (single is None) == (group is None):
         raise InvalidTaskError(f"A task needs `response` or `responses`{'' if group is None else ', not both'}.")
@@ -64,4 +100,11 @@ def _responses(fields: Mapping[str, Any]) -> list[str]:
         group = [single]
     elif not isinstance(group, list | tuple) or not group:
         raise InvalidTaskError("`responses` must be a list of one or more responses.")
-    return [str(response_text(response)) for response in group]
+    return group
+
+
+def _sample(text: str, sent: Any) -> Sample:
+    if not isinstance(sent, Mapping):
+        return Sample(text)
+    tokens: Any = sent.get("tokens")
+    return Sample(text, int(tokens) if hasattr(tokens, "__index__") else None, bool(sent.get("truncated")))

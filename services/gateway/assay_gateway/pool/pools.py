@@ -1,11 +1,21 @@
 """Grading on this machine."""
 
 import threading
+from typing import Protocol
 
 from assay._settings import Settings
+from assay_gateway.graders import MODEL_SERVICE
 from assay_gateway.pool.backlog import Item
 from assay_gateway.pool.protocol import Outcome
 from assay_gateway.pool.supervisor import STOPPED, Pool
+
+
+class _Lane(Protocol):
+    retries: int
+
+    def submit(self, items: list[Item]) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class Pools:
@@ -13,7 +23,7 @@ class Pools:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._pools: dict[str, Pool] = {}
+        self._pools: dict[str, _Lane] = {}
         self._lock = threading.Lock()
         self._closed = False
 
@@ -21,7 +31,7 @@ class Pools:
         with self._lock:
             if not self._closed:
                 if lane not in self._pools:
-                    self._pools[lane] = Pool(lane, self._settings)
+                    self._pools[lane] = self._open(lane)
                 self._pools[lane].submit(items)
                 return
         for item in items:
@@ -39,3 +49,10 @@ class Pools:
             self._closed = True
         for pool in self._pools.values():
             pool.close()
+
+    def _open(self, lane: str) -> _Lane:
+        if lane != MODEL_SERVICE:
+            return Pool(lane, self._settings)
+        from assay_gateway.pool.model_lane import ModelLane  # only those who ask models pay for the import
+
+        return ModelLane(self._settings)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from assay._contract import Status, Verdict
+from assay._grader import Context
 from assay_gateway.graders import GraderEntry
 
 FRAME_HEADER = struct.Struct("<Q")
@@ -20,6 +21,7 @@ class Problem(NamedTuple):
     content: bytes
     """`[reference, options]` in JSON."""
     prompt: str
+    context: Context | None = None
 
 
 class Outcome(Struct, array_like=True, gc=False):
@@ -33,6 +35,7 @@ class Outcome(Struct, array_like=True, gc=False):
     details: dict[str, Any] = {}
     version: str | None = None
     seconds: float = 0.0
+    components: dict[str, float] = {}
 
 
 class Reply(Struct, array_like=True):

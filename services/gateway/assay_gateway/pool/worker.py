@@ -1,6 +1,5 @@
-"""What runs inside a worker process: the one place where a grader is called and its failures are classified."""
+"""What runs inside a worker process."""
 
-import math
 import os
 import pickle
 import socket
@@ -13,14 +12,13 @@ from typing import Any
 import msgspec
 
 from assay import _grader, _json
-from assay._errors import InvalidTaskError, OutageError
 from assay._grader import Grade, Grader
 from assay._reading import visible_text
 from assay._settings import Settings
-from assay._text import shorten, suggestion
 from assay_gateway import graders
 from assay_gateway.machine import die_with
 from assay_gateway.pool import protocol
+from assay_gateway.pool.calling import failed, graded, typed_content
 from assay_gateway.pool.protocol import FRAME_HEADER, PHASE, POSITION, STOP_AT, Chunk, Outcome, Phase, Problem, Reply
 
 REPLY_EVERY_S = 0.01
@@ -97,7 +95,7 @@ class Worker:
             self._page[PHASE] = Phase.PREPARING
             grader = self._prepare(grader_type, problem)
         except Exception as error:  # noqa: BLE001 - classified, and never as a reward
-            failure = _failure(error, version)
+            failure = failed(error, version)
             yield from (msgspec.structs.replace(failure) for _ in responses)
             return
         self._page[PHASE] = Phase.GRADING
@@ -109,12 +107,12 @@ class Worker:
                 if isinstance(text, str):
                     grades = grades or grader.grade_group([each for each in texts[index:] if isinstance(each, str)])
                     text = next(grades)
-                outcome = _graded(text, version)
+                outcome = graded(text, version)
             except (MemoryError, RecursionError):
                 exhausted = Grade.rejected("memory_limit", "Grading this response ran out of memory or stack.")
-                grades, outcome = None, _graded(exhausted, version)
+                grades, outcome = None, graded(exhausted, version)
             except Exception as error:  # noqa: BLE001 - classified, and never as a reward
-                grades, outcome = None, _failure(error, version)
+                grades, outcome = None, failed(error, version)
             yield outcome
 
     def _load(self, entry: graders.GraderEntry) -> type[Grader[Any, Any]]:
@@ -128,43 +126,9 @@ class Worker:
             self._kept.move_to_end(problem)
             return self._kept[problem]
         began = time.perf_counter()
-        reference, options = _json.loads(problem.content)
-        for name in options:
-            if name not in (known := grader_type.options_type.__struct_fields__):
-                raise InvalidTaskError(
-                    f"{problem.grader.name} has no option {shorten(name)!r}.{suggestion(name, known)}"
-                )
-        grader = grader_type(
-            _typed(reference, grader_type.reference_type, "reference"),
-            _typed(options, grader_type.options_type, "options"),
-            problem.prompt,
-            self._settings,
-        )
+        grader = grader_type(*typed_content(grader_type, problem), problem.prompt, self._settings)
         if time.perf_counter() - began > WORTH_KEEPING_S:
             self._kept[problem] = grader
             while len(self._kept) > KEPT_TASKS or sum(len(kept.content) for kept in self._kept) > KEPT_BYTES:
                 self._kept.popitem(last=False)
         return grader
-
-
-def _typed(value: Any, expected: Any, field: str) -> Any:
-    try:
-        return msgspec.convert(value, expected)
-    except msgspec.ValidationError as error:
-        if value is None:
-            raise InvalidTaskError(f"The task has no `{field}`.") from None
-        raise InvalidTaskError(f"Wrong `{field}`: {shorten(str(error).replace('`$', f'`{field}'), 400)}.") from None
-
-
-def _graded(grade: Grade, version: str) -> Outcome:
-    if not math.isfinite(grade.reward):
-        raise OutageError(f"The grader gave the reward {grade.reward}, which is not a finite number.")
-    return Outcome("graded", grade.feedback, grade.verdict, grade.reward, grade.correct, grade.details, version)
-
-
-def _failure(error: Exception, version: str | None) -> Outcome:
-    if isinstance(error, InvalidTaskError):
-        return Outcome("invalid_task", str(error), version=version)
-    if isinstance(error, OutageError):
-        return Outcome("error", str(error), version=version)
-    return Outcome("error", f"The grader failed: {type(error).__name__}: {shorten(str(error), 400)}", version=version)

@@ -39,7 +39,7 @@ class Service:
         self._queue = _open_queue(settings.redis, self._services, settings) if settings.redis else None
         self._dispatcher = CachingDispatcher(self._queue or Pools(settings), settings.cache_mb)
         self.engine = Engine(settings, self._dispatcher)
-        self.metrics = Metrics({*self.engine.entries, *self.engine.tools}, self._readings)
+        self.metrics = Metrics({*self.engine.offer, *self.engine.tools}, self._readings)
         self.draining = False
         self._admitted: set[Batch] = set()
         self._held_responses: Counter[str] = Counter()

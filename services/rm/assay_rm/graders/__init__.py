@@ -1,1 +1,4 @@
 """One module per grader, named after it."""
+
+GROUP_GRADERS = ("pairwise",)
+"""Those that are shown all of a task's responses, since each one's reward depends on the others."""

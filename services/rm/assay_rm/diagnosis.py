@@ -1,0 +1,24 @@
+"""For `assay doctor`: asks each configured model one question."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from assay._diagnosis import Finding
+from assay._settings import Settings
+from assay._transport import open_transport
+from assay_rm.models.registry import NO_JUDGE, configured_models
+
+_GRADERS = {"chat": "judge", "reward": "reward_model", "process": "process"}
+_TASK = {"prompt": "What is the capital of France?", "reference": "Paris", "response": "It is Paris."}
+
+
+def diagnose(settings: Settings) -> Iterator[Finding]:
+    if not (models := configured_models(settings)):
+        yield Finding("absent", "models", f"Judges need one. {NO_JUDGE}")
+        return
+    tasks = [_TASK | {"grader": _GRADERS[model.kind], "options": {"model": name}} for name, model in models.items()]
+    with closing(open_transport(None, settings)) as engine:
+        results = engine.submit(tasks).result()
+    for name, result in zip(models, results, strict=True):
+        works = result.status == "graded"
+        yield Finding("ok" if works else "FAILED", f"model {name}", "It answers." if works else result.feedback)

@@ -1,0 +1,59 @@
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from assay._errors import InvalidTaskError
+from assay._grader import Grade
+from assay._text import shorten
+from assay_rm.grader import together
+from assay_rm.judging.judge import Judge, JudgeOptions
+from assay_rm.judging.verdicts import one_of
+
+MAX_CRITERIA = 100
+_HOLDS = one_of("yes", "no")
+_NAMED_IN_FEEDBACK = 3
+
+
+class Criterion(Struct, forbid_unknown_fields=True):
+    criterion: Annotated[str, Meta(pattern=r"\S")]
+    points: Annotated[float, Meta(ge=-1e6, le=1e6)]
+    veto: bool | None = None
+    """A good criterion that is missed, or a bad one that is met, then makes the reward 0."""
+    tags: Any = None
+
+
+class RubricGrader(Judge[Annotated[list[Criterion], Meta(min_length=1, max_length=MAX_CRITERIA)], JudgeOptions]):
+    """Asks a model which of a rubric's criteria a response meets, and adds up their points."""
+
+    version = "1"
+
+    def prepare(self) -> None:
+        self.possible = sum(each.points for each in self.reference if each.points > 0)
+        if not self.possible:
+            raise InvalidTaskError("A rubric needs a criterion with positive points.")
+        if any(each.veto and not each.points for each in self.reference):
+            raise InvalidTaskError("A veto criterion needs points: their sign says whether it must be met or avoided.")
+        self.use_template("rubric")
+
+    async def assess(self, response: str) -> Grade:
+        ballots = await together(
+            self.vote(_HOLDS, {"response": response}, reference="", criteria=each.criterion) for each in self.reference
+        )
+        outcomes, faults, earned = [], [], 0.0
+        for criterion, votes in zip(self.reference, ballots, strict=True):
+            share = votes.share("yes")
+            met = share > 0.5 or (share == 0.5 and criterion.points < 0)  # a tie never pays
+            earned += criterion.points * met
+            if criterion.points and met != (criterion.points > 0):
+                faults.append(criterion)
+            reason = votes.reason_for("yes" if met else "no")
+            outcomes.append(
+                {"criterion": criterion.criterion, "points": criterion.points, "met": met, "reason": reason}
+            )
+        vetoes = [each for each in faults if each.veto]
+        score = earned / self.possible
+        feedback = f"The response earned {earned:g} of {self.possible:g} points{', but was vetoed' if vetoes else ''}."
+        for fault in sorted(vetoes or faults, key=lambda each: -abs(each.points))[:_NAMED_IN_FEEDBACK]:
+            feedback += f" {'Missed' if fault.points > 0 else 'Penalised'}: {shorten(fault.criterion).rstrip('.')}."
+        details = {"score": score, "vetoed": bool(vetoes), "criteria": outcomes} | self.cost(*ballots)
+        return Grade("scored", 0.0 if vetoes else max(0.0, score), None, feedback, details)

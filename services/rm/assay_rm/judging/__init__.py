@@ -1,0 +1,1 @@
+"""Asking a chat model for a verdict: `guards` before, `prompts` and `fences` in, `verdicts` out."""

@@ -1,0 +1,149 @@
+"""What a judge may answer, and how its reply is checked and read."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from assay._text import shorten
+from assay_rm.models.failures import CutShortError, UnreadableError
+
+REASON_CHARS = 600
+_V = TypeVar("_V")
+_REASON = re.compile(r'"reason"\s*:\s*("(?:[^"\\]|\\.)*")')
+
+
+@dataclass(frozen=True)
+class Form(Generic[_V]):
+    """The values that a verdict may take: in words, as a JSON schema, and as a pattern with its reader."""
+
+    words: str
+    schema: dict[str, Any]
+    pattern: str
+    read: Callable[[str], _V | None]
+    labels: tuple[str, ...] = ()
+
+    def instruction(self, key: str) -> str:
+        # With no colon after the key, a model that repeats this sentence has given no verdict.
+        return (
+            f'Reply with one JSON object. Its first key is "reason", for your reasoning in brief. '
+            f'Its second key is "{key}", for {self.words}.'
+        )
+
+    def response_format(self, key: str) -> dict[str, Any]:
+        properties = {"reason": {"type": "string"}, key: self.schema}
+        schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+        return {"type": "json_schema", "json_schema": {"name": "judgement", "strict": True, "schema": schema}}
+
+
+def one_of(*labels: str) -> Form[str]:
+    spelled = {label.lower(): label for label in labels}
+    words = "one of " + ", ".join(f'"{label}"' for label in labels)
+    return Form(words, {"type": "string", "enum": [*labels]}, r"[a-z]+", lambda text: spelled.get(text.lower()), labels)
+
+
+def score_from(low: int, high: int) -> Form[float]:
+    return Form(
+        f"a whole number from {low} (worst) to {high} (best)",
+        {"type": "integer", "enum": list(range(low, high + 1))},
+        r"-?\d{1,4}(?:\.\d{1,4})?",
+        lambda text: float(text) if low <= float(text) <= high else None,
+    )
+
+
+def wrong_steps(count: int) -> Form[frozenset[int]]:
+    def read(text: str) -> frozenset[int] | None:
+        numbers = frozenset(map(int, re.findall(r"\d+", text)))
+        return numbers if all(1 <= number <= count for number in numbers) else None
+
+    schema = {"type": "array", "items": {"type": "integer", "enum": list(range(1, count + 1))}, "maxItems": count}
+    return Form("the list of the wrong steps' numbers, empty if none is wrong", schema, r"\[[\d\s,]{0,2000}\]", read)
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement(Generic[_V]):
+    value: _V
+    reason: str
+    chances: dict[str, float] | None = None
+    """Each label's probability, where the server gives what that takes."""
+
+
+class _Token(Struct):
+    token: str
+    logprob: float
+    top_logprobs: "list[_Token] | None" = None
+
+
+class _Message(Struct):
+    content: str | None = None
+
+
+class _Choice(Struct):
+    message: _Message
+    finish_reason: str | None = None
+    logprobs: Any = None
+
+
+class _Usage(Struct):
+    completion_tokens: int | None = None
+
+
+class _Reply(Struct):
+    choices: list[_Choice]
+    usage: _Usage | None = None
+
+
+def read_judgement(reply: Any, form: Form[_V], key: str, budget: int) -> Judgement[_V]:
+    try:
+        checked = msgspec.convert(reply, _Reply)
+        choice = checked.choices[0]
+    except (msgspec.ValidationError, IndexError):
+        raise UnreadableError("the reply is not a chat completion") from None
+    if choice.finish_reason == "length":
+        if checked.usage and 0 < (used := checked.usage.completion_tokens or 0) < budget:
+            raise CutShortError(used)
+        raise UnreadableError(f"it was cut off before its verdict; raise the model's max_tokens from {budget}")
+    if choice.finish_reason not in ("stop", "eos", "end_turn"):
+        raise UnreadableError(f"it ended with the finish_reason {shorten(str(choice.finish_reason), 40)!r}")
+    text = (choice.message.content or "").rpartition("</think>")[2].partition("<think>")[0]
+    pattern = re.compile(
+        rf"""(?<![\w\\]){key}["'*`]{{0,3}}\s{{0,9}}:[\s"'*`]{{0,20}}({form.pattern})["'*`]{{0,3}}\s{{0,9}}(?:[}},]|\.?$)""",
+        re.IGNORECASE | re.MULTILINE | re.ASCII,
+    )
+    found = list(pattern.finditer(text))
+    if not found or (value := form.read(found[-1][1])) is None:
+        raise UnreadableError(f"it gave no verdict, but {shorten(text.strip(), 120)!r}")
+    return Judgement(value, _reason(text[: found[-1].start()], text), _chances(choice.logprobs, pattern, form.labels))
+
+
+def _reason(before: str, text: str) -> str:
+    if quoted := _REASON.search(text):
+        with suppress(ValueError):
+            before = json.loads(quoted[1], strict=False)
+    return shorten(" ".join(before.split()).strip('{"*` '), REASON_CHARS)
+
+
+def _chances(logprobs: Any, pattern: re.Pattern[str], labels: tuple[str, ...]) -> dict[str, float] | None:
+    """From the alternatives to the verdict's first token, shared out among the labels that they begin."""
+    try:
+        tokens = msgspec.convert(logprobs["content"], list[_Token])
+    except (TypeError, KeyError, msgspec.ValidationError):
+        return None
+    if not labels or not (found := list(pattern.finditer("".join(each.token for each in tokens)))):
+        return None
+    ends = accumulate(len(each.token) for each in tokens)
+    first = next(token for token, end in zip(tokens, ends, strict=True) if end > found[-1].start(1))
+    weights = dict.fromkeys(labels, 0.0)
+    for text, logprob in {each.token: each.logprob for each in [first, *(first.top_logprobs or ())]}.items():
+        if start := text.strip(" \n\"'*`:,}").lower():
+            for label in (label for label in labels if label.lower().startswith(start)):
+                weights[label] += math.exp(min(logprob, 0.0))
+    total = sum(weights.values())
+    return {label: weight / total for label, weight in weights.items()} if first.top_logprobs and total > 0 else None

@@ -1,0 +1,90 @@
+"""A Transformers model in a process of its own, which can be killed and shares no CUDA state with a trainer."""
+
+import asyncio
+import sys
+from collections import deque
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any
+
+from assay import _json
+from assay._errors import missing_extra
+from assay._model_settings import ModelSettings
+from assay_rm.models.failures import HungError, PassingError, RefusedError, TooLongError
+from assay_rm.models.model import Route
+
+LOAD_LIMIT_S = 1800.0
+"""It may include a download."""
+_LINE_BYTES = 2**28
+_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from assay_rm.models.runner import main; main()"
+
+
+class LocalBackend:
+    """Requests that arrive while a batch runs make up the next one."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        if not (find_spec("torch") and find_spec("transformers")):
+            raise RefusedError(missing_extra("models", "a local model").rstrip("."))
+        self._settings = settings
+        self._process: asyncio.subprocess.Process | None = None
+        self._waiting: deque[tuple[dict[str, Any], asyncio.Future[Any]]] = deque()
+        self._feeder: asyncio.Task[None] | None = None
+        self._unusable: str | None = None
+
+    async def post(self, route: Route, body: dict[str, Any]) -> Any:
+        future = asyncio.get_running_loop().create_future()
+        self._waiting.append((body, future))
+        if self._feeder is None or self._feeder.done():
+            self._feeder = asyncio.create_task(self._feed())
+        match reply := await future:
+            case {"too_long": True}:
+                raise TooLongError
+            case {"failure": failure}:
+                raise PassingError(failure)
+        return reply
+
+    async def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()
+
+    async def _feed(self) -> None:
+        while self._waiting:
+            taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._settings.batch_size))]
+            if not (batch := [(body, future) for body, future in taken if not future.done()]):
+                continue
+            try:
+                await self._load()
+                replies = await self._exchange([body for body, _ in batch], self._settings.timeout_s)
+            except (PassingError, RefusedError) as error:
+                replies = [error] * len(batch)
+                await self.close()
+            for (_, future), reply in zip(batch, replies, strict=True):
+                if not future.done():
+                    (future.set_exception if isinstance(reply, Exception) else future.set_result)(reply)
+
+    async def _load(self) -> None:
+        if self._process is None and self._unusable is None:
+            pipe, command = asyncio.subprocess.PIPE, [sys.executable, "-c", _BOOTSTRAP, *sys.path]
+            try:
+                self._process = await asyncio.create_subprocess_exec(
+                    *command, stdin=pipe, stdout=pipe, limit=_LINE_BYTES, start_new_session=True
+                )
+            except OSError as error:
+                raise PassingError(f"its process cannot start ({error.strerror})") from None
+            self._unusable = await self._exchange(self._settings, LOAD_LIMIT_S)
+        if self._unusable:
+            raise RefusedError(self._unusable)
+
+    async def _exchange(self, message: Any, limit_s: float) -> Any:
+        assert self._process and self._process.stdin and self._process.stdout  # noqa: PT018
+        try:
+            async with asyncio.timeout(limit_s):
+                self._process.stdin.write(_json.dumps(message) + b"\n")
+                return _json.loads(await self._process.stdout.readuntil())
+        except TimeoutError:
+            raise HungError(f"it gave no reply in {limit_s:g} s") from None
+        except (EOFError, ConnectionError):
+            raise PassingError("its process ended; see standard error") from None
