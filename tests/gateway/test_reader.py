@@ -1,43 +1,123 @@
+import csv
 import gzip
+import io
 import json
 from contextlib import closing
 
+import pyarrow
+import pyarrow.parquet
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from assay import AssayError
 from assay._transport import Unreadable
-from assay_gateway.files import reader
+from assay_gateway.files import source
+from assay_gateway.files.layout import Wishes
+from assay_gateway.files.reader import TaskFile
+from helpers import as_lines
 
-ROWS = [{"grader": "math", "response": "√2 \u2028 😀", "reference": "007"}, {"grader": "code", "response": "a\r\nb"}]
+ROWS = [
+    {"grader": "math", "response": "√2 \u2028 😀", "reference": "007"},
+    {"grader": "code", "response": 'a, "b"\n\tc; [{', "reference": "1/2"},
+]
+CSV = 'grader,response,reference\nmath,√2 \u2028 😀,007\ncode,"a, ""b""\n\tc; [{",1/2\n'
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(data):
-        (path := tmp_path / "tasks.jsonl").write_bytes(data)
-        with closing(reader.TaskFile(str(path), "default")) as file:
-            return [task for batch in file.batches() for task in batch]
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reader")
+
+    def read(data, name="tasks.jsonl"):
+        (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        with closing(TaskFile(str(folder / name), Wishes(grader="default"))) as file:
+            return list(file.tasks())
 
     return read
 
 
+def as_table(rows, delimiter=",", **dialect):
+    writer = csv.DictWriter(text := io.StringIO(), rows[0], delimiter=delimiter, lineterminator="\n", **dialect)
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def as_parquet(rows):
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file := io.BytesIO())
+    return file.getvalue()
+
+
+def reasons(rows):
+    return [row.reason if isinstance(row, Unreadable) else None for row in rows]
+
+
 @pytest.mark.parametrize("block", [4, 7, 2**20])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_encodings_and_line_ends(read, monkeypatch, encoding, ending, block):
-    monkeypatch.setattr(reader, "_BLOCK_BYTES", block)
+    monkeypatch.setattr(source, "BLOCK_BYTES", block)
     lines = ["", *(json.dumps(row, ensure_ascii=False) for row in ROWS), " ", "null"]
     assert read(ending.join(lines).encode(encoding)) == [*ROWS, Unreadable("Line 5 is not a JSON object.")]
+    for text in (CSV, json.dumps(ROWS, indent=1, ensure_ascii=False)):
+        data = text.replace("\n", ending).encode(encoding)
+        assert read(data, "tasks") == read(gzip.compress(data), "tasks.gz") == ROWS
 
 
-def test_other_columns_move_into_metadata_and_none_is_lost(read):
-    row = {"response": "a", "level": 1, "source": "column", "metadata": {"source": "own"}}
-    metadata = {"source": "own", "level": 1, "column_source": "column"}
-    assert read(json.dumps(row).encode()) == [{"response": "a", "grader": "default", "metadata": metadata}]
+@pytest.mark.parametrize("name", ["tasks.csv", "tasks.jsonl"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        json.dumps(ROWS),
+        json.dumps({"version": 2, "tasks": ROWS}),
+        json.dumps({"data": ROWS}, indent=2),
+        json.dumps({name: {str(at): row[name] for at, row in enumerate(ROWS)} for name in ROWS[0]}),
+        "".join(json.dumps(row, indent=2) + "\n" for row in ROWS),
+        as_lines(ROWS).replace("}\n", "},\n"),
+        as_lines({name.upper(): value for name, value in row.items()} for row in ROWS),
+        as_table(ROWS, ";"),
+        as_table(ROWS, "\t"),
+        as_table(ROWS, "|", quoting=csv.QUOTE_ALL),
+        "sep=;\n" + as_table(ROWS, ";"),
+        'Rollouts, "second" run\nGrader,math\n,,\n\n' + CSV + ",,\n\n",
+        CSV.replace("grader,response,reference", " Grader ,RESPONSE,Reference "),
+        CSV.replace("007\n", "007\n\n,,\ngrader,response,reference\n"),
+        CSV.replace("reference\n", "reference,note,,\n").replace("007\n", "007,,,,,\n"),
+        'grader, response, reference\nmath, √2 \u2028 😀, 007\ncode, "a, ""b""\n\tc; [{", 1/2\n',
+        as_parquet(ROWS),
+        gzip.compress(as_parquet(ROWS)),
+        b"".join(gzip.compress(as_lines([row]).encode()) for row in ROWS) + b"\0\0",
+    ],
+    ids=range(19),
+)
+def test_every_form_reads_like_the_clean_file(read, data, name):
+    assert read(data, name) == ROWS
+
+
+_TEXT = st.text("ab \t\n\"',;|\\{}[]é", max_size=12)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(_TEXT, _TEXT), min_size=1, max_size=4), st.sampled_from(",;\t"))
+def test_any_text_survives_any_format(read, pairs, delimiter):
+    rows = [{"grader": "math", "response": response, "reference": f"1{reference}"} for response, reference in pairs]
+    assert read(as_table(rows, delimiter), "tasks.csv") == read(json.dumps(rows, indent=1)) == rows
+
+
+@settings(max_examples=150)
+@given(st.sampled_from([CSV, json.dumps(ROWS, indent=1), as_lines(ROWS)]), st.integers(0, 150), st.binary(max_size=4))
+def test_no_damage_crashes_a_reader(read, text, place, junk):
+    data = text.encode()
+    try:
+        rows = read(data[:place] + junk + data[place + 2 :], "tasks")
+    except AssayError as error:
+        rows = [Unreadable(str(error))]
+    assert rows
+    assert all(isinstance(row, dict | Unreadable) for row in rows)
 
 
 def test_damaged_lines_name_their_cause(read, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_LINE_MB", 1)
+    monkeypatch.setattr(source, "MAX_ROW_MB", 1)
     *damaged, sound = read(b'{"a": "\xe9"}\n' + b'{"a":' * 10**5 + b"\n" + b"x" * 3 * 2**20 + b"\n{}")
     for row, cause in zip(damaged, ["not UTF-8", "100 levels", "longer than 1 MiB"], strict=True):
         assert cause in row.reason
@@ -45,14 +125,87 @@ def test_damaged_lines_name_their_cause(read, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"),
+    ("line", "cause"),
     [
-        (gzip.compress(b"{}", mtime=0), "gzip"),
-        (json.dumps(ROWS).encode(), "one JSON document"),
-        (json.dumps(ROWS[0], indent=1).encode(), "one JSON document"),
-        ("{}".encode("utf-16-le"), "byte-order mark"),
+        (b'math,"never closed,1', "Line 4 has a quote"),
+        (b'math,"a" b,1', "Line 4 has a quote"),
+        (b"math,1,000,1", "Line 4 has 4 cells"),
+        (b"math,cut", "Line 4 has 2 cells"),
+        (b"math,caf\xe9,1", "Line 4 is not UTF-8"),
     ],
 )
-def test_another_format_is_refused_as_a_whole(read, data, cause):
+@pytest.mark.parametrize("after", [b"math,b,2\nmath,c,3\n", b'math,b,2\nmath,"c,\nd",3\n', b'math,b,2\nmath,c",3\n'])
+def test_a_damaged_row_of_a_table_costs_only_itself(read, line, cause, after):
+    rows = read(b'grader,response,reference\nmath,"a\nb",1\n' + line + b"\n" + after, "tasks.csv")
+    if line.count(b'"') == after.count(b'"') == 1:  # two stray quotes are a cell of several lines
+        assert len(rows) == 2
+        return
+    assert rows[1].reason.startswith(cause)
+    assert [row["reference"] for row in rows if isinstance(row, dict)] == ["1", "2", "3"]
+
+
+def test_a_damaged_item_of_a_json_list_costs_only_itself(read):
+    found = reasons(read('[\n{"response": "a"},\n{"response": oops},\n7,\n{"response": "]"},\n{"response": "cu'))
+    assert [reason and reason[:30] for reason in found] == [
+        None,
+        "The item at line 3 is not vali",
+        "The item at line 4 is not a JS",
+        None,
+        "The item at line 6 is never cl",
+    ]
+
+
+def test_tsv_that_was_never_quoted(read):
+    assert read('response\treference\n"Two" it is\t2\n', "tasks.tsv")[0]["response"] == '"Two" it is'
+
+
+def test_cells_stay_text_unless_their_column_is_a_list_or_an_object(read):
+    row = {
+        "id": "007",
+        "grader": "math",
+        "prompt": "[{'role': 'user', 'content': 'Hi'}]",
+        "responses": "['[1, 2]', \"it's\"]",
+        "reference": "[1, 2]",
+        "options.ordered": "TRUE",
+        "metadata.level": "1e3",
+    }
+    code = row | {"grader": "code", "reference": '{"test_code": "assert f()"}'}
+    tasks = read(as_table([row, code, row | {"responses": "['a' 'b']"}]), "tasks.csv")
+    assert tasks[0] == {
+        "id": "007",
+        "grader": "math",
+        "prompt": [{"role": "user", "content": "Hi"}],
+        "responses": ["[1, 2]", "it's"],
+        "reference": "[1, 2]",
+        "options": {"ordered": True},
+        "metadata": {"level": "1e3"},
+    }
+    assert tasks[1]["reference"] == {"test_code": "assert f()"}
+    assert tasks[2].reason == "On line 4, `responses` must hold a JSON list."
+
+
+def test_an_empty_cell_is_an_empty_response(read):
+    assert read("response,reference\n,2\n", "tasks.csv") == [{"grader": "default", "response": "", "reference": "2"}]
+
+
+def test_parquet_adds_no_keys_to_a_reference(read):
+    references = [{"language": "c", "tests": [{"stdin": "1", "stdout": "2"}]}, {"test_code": "assert f()"}]
+    tasks = read(as_parquet([{"response": "", "reference": each} for each in references]))
+    assert [task["reference"] for task in tasks] == references
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (gzip.compress(as_lines(ROWS).encode())[:-9], "cut off"),
+        (b"\x1f\x8b" + b"x" * 20, "damaged"),
+        (as_parquet(ROWS)[:-20], "as Parquet"),
+        (b"PK\x03\x04", "Excel"),
+        (b"\0\0\0\0", "not text"),
+        (b"response,Reference,response\na,b,c", "two columns named 'response'"),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_cannot_be_read_is_refused_with_its_cause(read, data, cause):
     with pytest.raises(AssayError, match=cause):
         read(data)

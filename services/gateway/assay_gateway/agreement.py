@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 _Z_95 = 1.959964
-_RIGHT_WORDS = ("true", "1", "yes", "correct", "right", "pass")
-_WRONG_WORDS = ("false", "0", "no", "incorrect", "wrong", "fail")
+_RIGHT_WORDS = ("true", "1", "1.0", "yes", "correct", "right", "pass")
+_WRONG_WORDS = ("false", "0", "0.0", "no", "incorrect", "wrong", "fail")
 _LABEL_WORDS = dict.fromkeys(_RIGHT_WORDS, True) | dict.fromkeys(_WRONG_WORDS, False)
 
 

@@ -9,11 +9,10 @@ from typing import Any
 from assay import AssayError, Result, _json
 from assay._text import shorten
 from assay_gateway.agreement import Agreement, Rate, as_label
-from assay_gateway.cli.scoring import add_input_flags, score_file
+from assay_gateway.cli.scoring import add_input_flags, open_tasks, score_file
 from assay_gateway.cli.summary import Summary
 from assay_gateway.cli.terminal import count, table
-from assay_gateway.files.reader import TaskFile
-from assay_gateway.files.writer import LinesFile
+from assay_gateway.files.names import field_of
 
 _NO_VALUE = "(none)"
 
@@ -28,13 +27,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    source = TaskFile(arguments.input, arguments.grader)
-    output = LinesFile(arguments.output, source.identity) if arguments.output else None
+    from assay_gateway.files.writer import Output
+
+    source = open_tasks(arguments.input, arguments, grader=arguments.grader)
+    output = Output(arguments.output, source.identities) if arguments.output else None
     summary, tally = Summary(), _Tally(arguments.label, arguments.by)
     with closing(score_file(source, arguments, show_progress=True)) as batches:
-        for tasks, results in batches:
+        for first, tasks, results, _ in batches:
             summary.add(results)
-            paired = ((tasks[result.task - results[0].task], result) for result in results)
+            paired = ((tasks[result.task - first], result) for result in results)
             disagreements = [row for task, result in paired if (row := tally.add(task, result))]
             if output and disagreements:
                 output.write(disagreements)
@@ -92,15 +93,12 @@ class _Tally:
 
 def _field(task: dict[str, Any], path: str, index: int) -> Any:
     """A dotted path. A row's own columns were moved into its metadata, and a group may have a value per response."""
-    value = _follow(task, path)
-    value = _follow(task, f"metadata.{path}") if value is None else value
+    value = field_of(task, path)
+    if isinstance(value, str) and "responses" in task:  # a table's cell
+        from assay_gateway.files.cells import structure_in
+
+        value = structure_in(value) or value
     return value[index] if isinstance(value, list) and len(value) == len(task.get("responses") or ()) else value
-
-
-def _follow(value: Any, path: str) -> Any:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def _disagreement(task: dict[str, Any], result: Result, label: bool) -> dict[str, Any]:

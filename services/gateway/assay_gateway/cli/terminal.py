@@ -1,11 +1,17 @@
 """Text for a terminal."""
 
+import sys
 from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
     """Users' text must not move the cursor or break a line."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def note(text: str) -> None:
+    """On a terminal, it takes the place of any progress bar, which is then drawn again below."""
+    print(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(text), file=sys.stderr)
 
 
 def count(number: int, noun: str) -> str:

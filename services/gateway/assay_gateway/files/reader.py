@@ -1,119 +1,109 @@
-"""Reads JSON Lines as a stream of batches of tasks."""
+"""A file of tasks, in any format and layout, as a stream of batches."""
 
-import codecs
 import os
-import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
-from assay import _json
 from assay._contract import TASK_FIELDS
-from assay._errors import AssayError
+from assay._errors import AssayError, InvalidTaskError
 from assay._transport import Unreadable
+from assay_gateway.files.json_rows import Row
+from assay_gateway.files.layout import Layout, LayoutError, Wishes
+from assay_gateway.files.names import follow, plain
+from assay_gateway.files.problems import Problems
+from assay_gateway.files.rows import RowFile
 
-MAX_LINE_MB = 256
-BATCH_TASKS = 256
-_BLOCK_BYTES = 2**20
 _FIELDS = frozenset(TASK_FIELDS)
-_OTHER_FORMATS = {b"\x1f\x8b": "gzip data", b"PAR1": "a Parquet file", b"PK\x03\x04": "a zip or Excel file"}
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_LAYOUTS_KEPT = 1000
+_LAYOUTS_TOLD = 5
 
 
 class TaskFile:
-    """`-` is standard input. A batch is handed on as soon as it arrives, so a pipe can be answered line by line."""
+    """`tell` hears which columns are used, where they do not have a task's own names."""
 
-    def __init__(self, path: str, default_grader: str | None) -> None:
-        self.name = "standard input" if path == "-" else path
-        self._default_grader = default_grader
-        try:
-            self._file = open(0 if path == "-" else path, "rb", buffering=0, closefd=path != "-")  # noqa: SIM115
-        except OSError as error:
-            raise AssayError(f"Cannot read {self.name}: {error.strerror}.") from None
-        self.identity = os.fstat(self._file.fileno())
-        self.size = self.identity.st_size if stat.S_ISREG(self.identity.st_mode) else None
-        self.bytes_read = 0
+    def __init__(
+        self,
+        path: str,
+        wishes: Wishes,
+        *,
+        problems: Problems | None = None,
+        tell: Callable[[str], None] | None = None,
+        name: str | None = None,
+    ) -> None:
+        named = [plain(field.partition(".")[0]) for field in wishes.fields.values()]
+        self.file = RowFile(path, name=name, also_known=named)
+        self._wishes, self._problems, self._tell = wishes, problems, tell
+        self._layouts: dict[tuple[str, ...], Layout] = {}
+        self._told: set[str] = set()
+        self._started = False
+
+    @property
+    def identities(self) -> list[os.stat_result]:
+        """Of the files that are read, which must never be written."""
+        return [self.file.identity, *([self._problems.identity] if self._problems else [])]
 
     def close(self) -> None:
-        self._file.close()
+        self.file.close()
 
-    def batches(self) -> Iterator[list[Any]]:
-        number, started = 0, False
-        for lines in self._lines():
-            tasks = []
-            for line in lines:
-                number += 1
-                if line is None:
-                    tasks.append(Unreadable(f"Line {number} is longer than {MAX_LINE_MB} MiB."))
-                elif line.strip():
-                    if not started:
-                        self._check_first_line(line)
-                        started = True
-                    tasks.append(self._task(line, number))
-            for start in range(0, len(tasks), BATCH_TASKS):
-                yield tasks[start : start + BATCH_TASKS]
+    def tasks(self) -> Iterator[Row]:
+        return chain.from_iterable(self.batches())
 
-    def _task(self, line: bytes, number: int) -> Any:
+    def batches(self) -> Iterator[list[Row]]:
+        return (list(map(self.task, rows)) for rows in self.file.batches(self._wishes.fields.get("response")))
+
+    def task(self, row: Row) -> Row:
+        if isinstance(row, Unreadable):
+            return row
         try:
-            row = _json.loads(line)
-        except ValueError as error:
-            return Unreadable(f"Line {number} is not valid JSON: {error}.")
-        if not isinstance(row, dict):
-            return Unreadable(f"Line {number} is not a JSON object.")
-        if row.get("grader") is None and self._default_grader:
-            row["grader"] = self._default_grader
-        if not _FIELDS.issuperset(row) and isinstance(metadata := row.get("metadata"), dict | None):
-            metadata = row["metadata"] = metadata or {}
-            for column in [column for column in row if column not in _FIELDS]:
-                name = column
-                while name in metadata:
-                    name = f"column_{name}"
-                metadata[name] = row.pop(column)
-        return row
+            return self._task(row)
+        except InvalidTaskError as error:
+            if isinstance(error, LayoutError) and not self._started:
+                raise AssayError(f"{self.file.name}: {error}") from None
+            return Unreadable(str(error), self._what_is_known(row))
+        finally:
+            self._started = True
 
-    def _check_first_line(self, line: bytes) -> None:
-        line = line.removeprefix(codecs.BOM_UTF8).strip()
-        if line == b"{" or line.startswith(b"["):
-            raise AssayError(f"{self.name} is one JSON document. JSON Lines has a whole task on each line.")
+    def _task(self, row: dict[str, Any]) -> Row:
+        from_text = self.file.is_table
+        if self._problems:
+            row, from_text = self._problems.joined(row), from_text or self._problems.is_table
+        if from_text or self._wishes.fields or not _FIELDS.issuperset(row):
+            layout = self._layout(tuple(row))
+            if layout.lacks_response and (self.file.is_table or self.file.parquet):
+                raise LayoutError(layout.no_response())
+            task = layout.task(row, from_text=from_text)
+            if layout.lacks_response:
+                return Unreadable(layout.no_response(), task)
+        else:
+            task = row | {"grader": self._wishes.grader} if row.get("grader") is None else row
+        if "reference" in self._wishes.parts and (task.get("grader") is None or "reference" not in task):
+            if "reference" not in task and "task_id" in map(plain, row) and task.get("grader") in (None, "code"):
+                return Unreadable("The row has a `task_id` but no tests. Name the problem file with --problems.", task)
+            if task.get("grader") is None:
+                return Unreadable("The row names no `grader`. Name one for such rows with --grader.", task)
+        return task
 
-    def _lines(self) -> Iterator[list[bytes | None]]:
-        """Each block's whole lines; None stands for one that is too long to keep."""
-        pending, too_long, split_ending = bytearray(), False, False
-        for block in self._utf8_blocks():
-            block, split_ending = block.removeprefix(b"\n") if split_ending else block, block.endswith(b"\r")
-            first, *others = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
-            too_long = too_long or len(pending) + len(first) > MAX_LINE_MB * 2**20
-            if too_long:
-                pending.clear()
-            else:
-                pending += first
-            if others:
-                yield [None if too_long else bytes(pending), *others[:-1]]
-                pending, too_long = bytearray(others[-1]), False
-        yield [None if too_long else bytes(pending)]
+    def _layout(self, names: tuple[str, ...]) -> Layout:
+        if (layout := self._layouts.get(names)) is None:
+            layout = Layout(names, self._wishes)
+            if len(self._layouts) < _LAYOUTS_KEPT:
+                self._layouts[names] = layout
+            if (
+                self._tell
+                and (note := layout.describe())
+                and note not in self._told
+                and len(self._told) < _LAYOUTS_TOLD
+            ):
+                self._told.add(note)
+                self._tell(f"Columns of {self.file.name}: {note}.")
+        return layout
 
-    def _utf8_blocks(self) -> Iterator[bytes]:
-        block = self._read()
-        for magic, kind in _OTHER_FORMATS.items():
-            if block.startswith(magic):
-                raise AssayError(f"{self.name} is {kind}, not JSON Lines.")
-        encoding = next((name for mark, name in _MARKS.items() if block.startswith(mark)), None)
-        if encoding is None and b"\0" in block[:4]:
-            raise AssayError(f"{self.name} is not UTF-8 text, nor UTF-16 with a byte-order mark.")
-        decode = codecs.getincrementaldecoder(encoding)("replace").decode if encoding else None
-        block = block.removeprefix(codecs.BOM_UTF8) or self._read()
-        while block:
-            yield decode(block).encode() if decode else block
-            block = self._read()
-
-    def _read(self) -> bytes:
+    def _what_is_known(self, row: dict[str, Any]) -> dict[str, Any]:
+        """So that a row that makes no task still gets its id, and a result for each response."""
+        parts = [part for part in ("id", "response") if part in self._wishes.parts]
         try:
-            block = self._file.read(_BLOCK_BYTES)
-        except OSError as error:
-            raise AssayError(f"Cannot read {self.name}: {error.strerror}.") from None
-        self.bytes_read += len(block)
-        return block
+            layout = Layout(tuple(row), Wishes(fields=self._wishes.fields, parts=parts))
+            return {name: value for name, value in layout.task(row, from_text=False).items() if name != "metadata"}
+        except InvalidTaskError:
+            return {"id": follow(row, "id")}

@@ -1,0 +1,146 @@
+import json
+from contextlib import closing
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from assay import AssayError
+from assay_gateway.files.layout import Wishes
+from assay_gateway.files.problems import Problems
+from assay_gateway.files.reader import TaskFile
+from helpers import ROOT, as_lines, from_lines, run_assay
+
+USER, REPLY = {"role": "user", "content": "1+1?"}, {"role": "assistant", "content": "2"}
+MATH = {"grader": "math", "prompt": "1+1?", "response": "2", "reference": "2"}
+HUMAN_EVAL = {
+    "task_id": "HumanEval/0",
+    "prompt": 'def twice(x):\n    """Double x."""\n',
+    "entry_point": "twice",
+    "canonical_solution": "    return 2 * x\n",
+    "test": "def check(candidate):\n    assert candidate(3) == 6\n",
+}
+MBPP = {
+    "task_id": 11,
+    "text": "Write root(x).",
+    "code": "def root(x):\n    return x ** 0.5",
+    "test_list": ["assert math.isclose(root(9), 3)", "assert root(0) == 0"],
+    "test_setup_code": "",
+    "test_imports": ["import math"],
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*rows, problems=(), notes=None, **wishes):
+        (tmp_path / "rows").write_text(as_lines(rows))
+        (tmp_path / "problems").write_text(as_lines(problems))
+        joined = Problems(str(tmp_path / "problems"), None) if problems else None
+        tell = None if notes is None else notes.append
+        with closing(TaskFile(str(tmp_path / "rows"), Wishes(**wishes), problems=joined, tell=tell)) as file:
+            return list(file.tasks())
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("row", "task"),
+    [
+        ({"question": "1+1?", "completion": "2", "answer": "2"}, MATH),
+        ({"Problem": "1+1?", "OUTPUT": 2, "Ground Truth": "2"}, MATH),
+        ({"input": "1+1?", "modelOutput": "2", "gts": "2"}, MATH),
+        ({"question": "1+1?", "completion": "2", "answer": "1+1=2\n#### 2"}, MATH),
+        ({"generations": ["2", "3"], "gold": 2}, {"grader": "math", "responses": ["2", "3"], "reference": 2}),
+        ({"prompt": "1+1?", "completion": [REPLY], "answer": "2"}, MATH | {"response": [REPLY]}),
+        ({"messages": [USER, REPLY], "answer": "2"}, MATH | {"prompt": [USER], "response": [REPLY]}),
+        ({"messages": [USER], "output": "2", "answer": "2"}, MATH | {"prompt": [USER]}),
+        (MATH | {"answer": "3", "output": "4"}, MATH | {"metadata": {"answer": "3", "output": "4"}}),
+        (MATH | {"uid": "u"}, MATH | {"id": "u", "metadata": {"uid": "u"}}),
+        (MATH | {"a": 1, "metadata": {"a": 2}}, MATH | {"metadata": {"a": 2, "column_a": 1}}),
+    ],
+)
+def test_usual_layouts_need_no_flags(read, row, task):
+    assert read(row) == [task]
+
+
+def test_the_columns_used_are_told_once(read):
+    notes = []
+    read(MATH, MATH | {"level": 1}, *[{"problem": "p", "output": "2", "gold": "2"}] * 2, grader="math", notes=notes)
+    assert [note.partition(": ")[2] for note in notes] == ["response = output, reference = gold, prompt = problem."]
+
+
+def test_ambiguous_columns_name_the_flag_that_settles_them(read):
+    row = {"output": "2", "answer": "2", "solution": "It is 2."}
+    with pytest.raises(AssayError, match=r"`answer` and `solution` could each be the reference.*--reference answer"):
+        read(row)
+    assert "--reference" in read(MATH, row)[1].reason
+    (task,) = read(row, fields={"reference": "ANSWER"})
+    assert (task["reference"], task["metadata"]) == ("2", {"solution": "It is 2."})
+
+
+def test_flags_take_paths_and_free_a_name_for_another_part(read):
+    (task,) = read({"answer": "1", "gold": "2", "doc": {"q": "?"}}, fields={"response": "answer", "prompt": "doc.q"})
+    assert (task["response"], task["reference"], task["prompt"]) == ("1", "2", "?")
+    with pytest.raises(AssayError, match="--id names 'key', but the columns are: grader, prompt"):
+        read(MATH, fields={"id": "key"})
+
+
+@pytest.mark.parametrize(
+    ("row", "flag"),
+    [
+        ({"reply": "2", "answer": "2"}, "--response"),
+        ({"messages": [USER], "answer": "2"}, "--response"),
+        ({"response": "2", "reference": "2"}, "--grader"),
+        ({"task_id": "HumanEval/0", "completion": "pass"}, "--problems"),
+        ({"data_source": "mine", "reward_model": {"ground_truth": "2"}, "responses": ["2"]}, "--grader"),
+    ],
+)
+def test_what_is_missing_names_its_flag(read, row, flag):
+    assert flag in read(row)[0].reason
+
+
+def test_a_sample_with_no_problem_keeps_its_id_and_its_responses(read):
+    (row,) = read({"task_id": "gone", "generations": ["a", "b"]}, problems=[HUMAN_EVAL])
+    assert "has no problem with the id 'gone'" in row.reason
+    assert row.known == {"id": "gone", "responses": ["a", "b"]}
+
+
+def test_human_eval_and_mbpp_samples_are_joined_to_their_problems(tmp_path):
+    samples = [
+        {"task_id": "HumanEval/0", "completion": "    return x + x\n"},
+        {"task_id": "HumanEval/0", "completion": "    return x * x\n"},
+        {"task_id": "Mbpp/11", "solution": MBPP["code"]},
+        {"task_id": "11", "completion": "def root(x):\n    return x / 2"},
+    ]
+    (tmp_path / "problems.json").write_text(json.dumps([HUMAN_EVAL, MBPP], indent=2))
+    done = run_assay("score", "-", "--problems", tmp_path / "problems.json", stdin=as_lines(samples))
+    assert [(each["id"], each["verdict"]) for each in from_lines(done.stdout)] == [
+        ("HumanEval/0", "accepted"),
+        ("HumanEval/0", "wrong_answer"),
+        ("Mbpp/11", "accepted"),
+        ("11", "wrong_answer"),
+    ]
+    assert "reference = HumanEval's tests" in done.stderr
+
+
+def test_verl_rows_in_parquet(tmp_path):
+    def row(source, truth, *responses):
+        about = {"reward_model": {"style": "rule", "ground_truth": truth}, "extra_info": {"split": "train"}}
+        return {"data_source": source, "prompt": [USER], "responses": list(responses)} | about
+
+    rows = [
+        row("openai/gsm8k", "2", "#### 2", "#### 3"),
+        row("taco", json.dumps({"inputs": ["4\n"], "outputs": ["8\n"]}), "```python\nprint(2 * int(input()))\n```"),
+        row("unheard-of", "2", "a", "b"),
+    ]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "rows.parquet")
+    results = from_lines(run_assay("score", tmp_path / "rows.parquet").stdout)
+    assert [each["reward"] for each in results] == [1, 0, 1, None, None]
+    assert results[0]["metadata"] == {"data_source": "openai/gsm8k", "extra_info": {"split": "train"}}
+
+
+def test_a_spreadsheet_is_calibrated_as_it_is():
+    done = run_assay("calibrate", ROOT / "examples" / "answers.csv", "--grader", "MATH", "--by", "topic", "--json")
+    figures = json.loads(done.stdout)
+    assert (done.returncode, figures["accuracy"]["count"], figures["accuracy"]["total"]) == (0, 6, 6)
+    assert sorted(figures["by"]) == ["algebra", "arithmetic"]
