@@ -72,7 +72,11 @@ def sized(text, tokens, **more):
 def test_a_cascade_asks_the_judge_only_what_the_rules_cannot_decide(score, judge_server):
     reference = "all the even numbers"
     results = score(
-        "math_with_judge", rf"\boxed{{{reference}}}", r"\boxed{\text{two, four and so on}}", "", reference=reference
+        "math_with_judge",
+        rf"\boxed{{{reference}}}",
+        r"\boxed{\text{every multiple of two or four}}",
+        "",
+        reference=reference,
     )
     assert [each.components for each in results] == [{"math": 1}, {"math": 0, "judge": 1}, {"math": 0}]
     assert (results[1].correct, results[1].details["parts"]["math"]["verdict"]) == (True, "undecided")
@@ -103,6 +107,13 @@ def test_a_sum_takes_correct_from_the_first_part_that_has_it(score):
         "5.000",
     )
     assert score("twice", "4")[0].components == {"math": 1, "math_2": 1}
+
+
+def test_a_right_answer_in_the_wrong_form_is_still_correct(score):
+    results = score(
+        "math_with_format", "<think>Add.</think><answer>4</answer>", "4", "<think>Add.</think><answer>5</answer>"
+    )
+    assert [(each.reward, each.correct) for each in results] == [(1, True), (0.9, True), (0.1, False)]
 
 
 def test_a_minimum_is_correct_only_if_every_part_is(score):

@@ -26,6 +26,10 @@ SHIPPED: dict[str, Any] = {
         "cascade": ["text", "judge"],
         "when": "rejected",
     },
+    "math_with_format": {
+        "description": "Math, of which a tenth is for keeping to think and answer tags.",
+        "sum": [{"grader": "math", "weight": 0.9}, {"grader": "format", "reference": None, "weight": 0.1}],
+    },
     "math_dapo": {
         "description": "Math at -1 or 1, less DAPO's penalty between 16,384 and 20,480 tokens.",
         "grader": "math",
