@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-_Z_95 = 1.959964
+Z_95 = 1.959964
 _RIGHT_WORDS = ("true", "1", "1.0", "yes", "correct", "right", "pass")
 _WRONG_WORDS = ("false", "0", "0.0", "no", "incorrect", "wrong", "fail")
 _LABEL_WORDS = dict.fromkeys(_RIGHT_WORDS, True) | dict.fromkeys(_WRONG_WORDS, False)
@@ -16,11 +16,15 @@ class Rate(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%: unlike the normal approximation, it stays honest at 0 and at small counts."""
-        weight = self.total + _Z_95**2
-        centre = (self.hits + _Z_95**2 / 2) / weight
-        margin = _Z_95 * math.sqrt(self.hits * (self.total - self.hits) / self.total + _Z_95**2 / 4) / weight
-        return max(0.0, centre - margin), min(1.0, centre + margin)
+        return wilson(self.hits, self.total)
+
+
+def wilson(hits: float, total: float) -> tuple[float, float]:
+    """Wilson's interval, at 95%: unlike the normal approximation, it stays honest at 0 and at small counts."""
+    weight = total + Z_95**2
+    centre = (hits + Z_95**2 / 2) / weight
+    margin = Z_95 * math.sqrt(hits * (total - hits) / total + Z_95**2 / 4) / weight
+    return max(0.0, centre - margin), min(1.0, centre + margin)
 
 
 @dataclass

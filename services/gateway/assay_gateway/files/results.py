@@ -27,9 +27,10 @@ def keep_text(result: Result, task: Any) -> None:
         return
     group = task.get("responses")
     response = group[result.index] if isinstance(group, list) and result.index < len(group) else task.get("response")
-    if TEXT_KEY in result.metadata:
-        result.metadata[f"column_{TEXT_KEY}"] = result.metadata[TEXT_KEY]
-    result.metadata[TEXT_KEY] = {"prompt": task.get("prompt"), "response": response, "reference": task.get("reference")}
+    text = {"prompt": task.get("prompt"), "response": response, "reference": task.get("reference")}
+    if (own := result.metadata.get(TEXT_KEY)) is not None and not (isinstance(own, dict) and own.keys() <= text.keys()):
+        result.metadata[f"column_{TEXT_KEY}"] = own
+    result.metadata[TEXT_KEY] = text
 
 
 class ResultFile:

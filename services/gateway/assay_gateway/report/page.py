@@ -1,0 +1,37 @@
+"""One HTML file that needs nothing else.
+
+Users' text reaches the page only as JSON, which the script puts in text nodes. Its content security policy lets
+nothing but that script run, and nothing load.
+"""
+
+import base64
+import hashlib
+import html
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from assay import _json
+
+_SCRIPTS = ("elements.js", "charts.js", "lists.js", "page.js")
+
+
+def page(data: dict[str, Any], summary: str) -> bytes:
+    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    text = Template(_asset("page.html")).substitute(
+        policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}",
+        title=html.escape(data["figures"]["file"]),
+        summary=html.escape(summary),
+        style=style,
+        script=script,
+        data=_json.dumps(data).decode().replace("<", "\\u003c"),
+    )
+    return text.encode(errors="replace")
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
