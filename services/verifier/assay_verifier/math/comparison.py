@@ -103,7 +103,7 @@ class Comparison:
             if (stated := words.predicate(reference.words)) and not isinstance(stated, Words):
                 return self.same(answer, stated)
             longest = max(len(side.words) for side in (answer, reference) if isinstance(side, Words))
-            if longest > words.MAX_SHORT_WORDS:
+            if longest > (words.MAX_NAME_WORDS if isinstance(answer, Words) else words.MAX_SHORT_WORDS):
                 raise UndecidedError("rules cannot tell whether two wordings say the same")
         return False
 

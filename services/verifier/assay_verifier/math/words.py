@@ -8,6 +8,8 @@ from assay_verifier.math.tree import Node, Words
 from assay_verifier.math.vocabulary import HEDGES, MODIFIERS, NEGATIONS, SMALL_NUMBERS, TENS
 
 MAX_SHORT_WORDS = 5
+MAX_NAME_WORDS = 2
+"""Two longer phrases may be paraphrases, which is for a judge to say."""
 YES, NO, TRUE, FALSE, UNDEFINED = (Words((word,)) for word in ("yes", "no", "true", "false", "undefined"))
 TRUTH_VALUES = ({YES, TRUE}, {NO, FALSE})
 
