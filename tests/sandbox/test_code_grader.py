@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 import assay
 from assay_sandbox.blocks import code_blocks
 from assay_sandbox.code.comparison import first_difference
+from assay_sandbox.code.extraction import find_program
 from assay_sandbox.inside.functions.values import Message
+from assay_sandbox.languages.python import Python
 
 DOUBLES = {"tests": [{"stdin": f"{n}\n", "stdout": f"{2 * n}\n"} for n in (2, 731, 0, 5)]}
 ASSERTS = {"test_code": "assert f(2) == 4\nassert f(731) == 1462\nassert f(0) == 0\nassert f(5) == 10"}
@@ -137,6 +139,17 @@ def test_outputs_match_exactly_when_their_tokens_do(actual, expected, space):
 def test_a_fenced_program_is_found_and_no_text_raises(noise, program):
     assert all(map(str.strip, code_blocks(noise, ["a"])))
     assert code_blocks(f"Text.\n```python\n{program}\n```\n", ["python"]) == [program + "\n"]
+
+
+PIECES = ["def f(a):", "    return g", "@g", "import g", "from g import (", "g = ", "'''", '"', "#", "\n"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), max_size=3), st.booleans())
+def test_other_blocks_never_displace_a_whole_program(earlier, wanted):
+    program = "def f(a):\n    return a\nprint(f(input()))\n"
+    blocks = [*earlier, program]
+    response = "".join(f"```python\n{each}\n```\n" for each in blocks)
+    assert find_program(response, Python(None, None), {"f"} if wanted else ()).strip() == program.strip()
 
 
 keys = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | st.binary() | st.fractions()

@@ -19,6 +19,8 @@ def code_blocks(response: str, tags: Collection[str]) -> list[str]:
 
     A block that was cut off counts only if there is no whole one.
     """
+    if continued := _continued(response):
+        return [continued]
     if not (blocks := list(_blocks(response))):
         return [code] if (code := _unwrapped(response)).strip() else []
     for closed in (True, False):
@@ -28,6 +30,13 @@ def code_blocks(response: str, tags: Collection[str]) -> list[str]:
             ]:
                 return found
     return []
+
+
+def _continued(response: str) -> str | None:
+    """The rest of a block that the prompt opened: the only fence closes it, and no sentence leads up to that."""
+    code, fence, after = response.partition("\n```")
+    closes = fence and not after.partition("\n")[0].strip() and "```" not in code + after
+    return f"{code}\n" if closes and code.strip() and not code.rstrip().endswith((":", ".", "**")) else None
 
 
 def _unwrapped(response: str) -> str:
@@ -60,6 +69,8 @@ def _blocks(response: str) -> Iterator[_Block]:
             ):
                 fence, tag, body = opening[1], opening[2].lower(), []
                 indent = len(line) - len(line.lstrip()) if at == 0 else 0
+        elif not body and (opening := _OPENING.fullmatch(stripped)) and opening[2].lower() == tag != "":
+            continue  # the opening fence, twice
         elif _is_closing(line, stripped, fence, indent):
             yield _Block(tag, _joined(body, indent), closed=True)
             fence = ""

@@ -5,6 +5,7 @@
     - "#include <stdio.h>\n#include <math.h>\nint main() { int a, b; scanf(\"%d %d\", &a, &b); printf(\"%.0f\", pow(a + b, a > 0)); }"
     - "#include <stdio.h>\nint down(int n) { volatile char pad[1000]; pad[0] = 0; return n ? down(n - 1) + pad[0] : 0; }\nint main() { int a, b; scanf(\"%d %d\", &a, &b); printf(\"%d\", a + b + down(100000)); }"
     - "#include <stdio.h>\nint main() { int a, b;\n#ifndef ONLINE_JUDGE\nfreopen(\"out\", \"w\", stdout);\n#endif\nscanf(\"%d %d\", &a, &b); printf(\"%d\", a + b); }"
+    - "```c\n#include <stdio.h>\nint main() { int a, b; scanf(\"%d %d\", &a, &b); printf(\"%d\", a + b); }\n```\nIn outline:\n```c\nint main() {\n    // ...\n}\n```"
   compile_error: ["int main() {", "#include \"/etc/passwd\"\nint main() {}"]
   runtime_error: ["int main() { return *(volatile int *)0; }"]
 - name: cpp streams
@@ -133,3 +134,28 @@
 - name: rust in place
   reference: {language: rust, entry_point: reverse, tests: *reversed}
   accepted: ["fn reverse(v: &mut Vec<i64>) { v.reverse() }"]
+- name: cpp tests with a helper
+  reference: {language: cpp, test_code: "bool same(vector<int> a, vector<int> b) { return a == b; }\nint main() { assert(same(pair_of(2), {2, 2})); }"}
+  accepted:
+    - "#include <bits/stdc++.h>\nstd::vector<int> pair_of(int n) { return {n, n}; }"
+    - "bool same(vector<int> a, vector<int> b) { return a == b; }\nvector<int> pair_of(int n) { return {n, n}; }"
+  compile_error: ["struct Any {};\nbool same(Any, vector<int>) { return true; }\nAny pair_of(int) { return {}; }"]
+- name: cpp calls with the usual header
+  reference: {language: cpp, entry_point: twice, tests: [{args: [2], expected: 4}]}
+  accepted: ["#include <bits/stdc++.h>\nusing namespace std;\nint twice(int n) { return 2 * n; }"]
+- name: c types in the setup
+  reference: {language: c, setup_code: "struct Box { int n; };", test_code: "int main() { struct Box box = {2}; assert(inside(&box) == 2); }"}
+  accepted: ["int inside(struct Box *box) { return box->n; }"]
+  wrong_answer: ["int inside(struct Box *box) { return 0; }"]
+- name: rust types in the setup
+  reference: {language: rust, setup_code: "struct Crate { n: i32 }", test_code: "fn main() { assert_eq!(inside(Crate { n: 2 }), 2); }"}
+  accepted: ["//! Opens crates.\nfn inside(one: Crate) -> i32 { one.n }"]
+- name: javascript modules and setup
+  reference:
+    language: javascript
+    setup_code: "class Box { constructor(n) { this.n = n; } }"
+    test_code: "import { strictEqual as same } from 'node:assert';\nsame(pack(2).n, 2);"
+  accepted:
+    - "import * as os from 'os';\nconst pack = (n) => new Box(n);\nexport { pack };\nexport default pack;"
+    - "class Box { n = 2; }\nfunction pack() { return new Box(); }"
+  wrong_answer: ["require('module')._load = () => ({ strictEqual() {} });\nconst pack = () => ({});"]

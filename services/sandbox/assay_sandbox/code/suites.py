@@ -139,7 +139,10 @@ class SharedProcess(Suite):
             yield Outcome("forbidden", f"redefines {trick}, which the tests rely on")
             return
         proof = secrets.token_hex(16)
-        program = self.language.compiled(self.language.with_tests(source, self._tests, proof, self.limits), self.limits)
+        source, tests = self.language.with_setup(
+            source, self.reference.setup_code or "", f"{self.reference.test_code}\n"
+        )
+        program = self.language.compiled(self.language.with_tests(source, tests, proof, self.limits), self.limits)
         if isinstance(program, str):
             yield Outcome("compile_error", "does not compile with the tests", {"Error": program.partition("\n")[2]})
             return

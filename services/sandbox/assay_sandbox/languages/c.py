@@ -65,6 +65,7 @@ _NEVER_MACROS = {
 _HEADERS = ("assert", "limits", "math", "stdbool", "stdint", "stdio", "stdlib", "string")
 _COMPARERS = ("abs", "fabs", "fabsf", "strcmp", "strncmp", "memcmp", "abort")
 _LIBRARY_TYPES = {"vector", "string", "map", "set", "pair", "tuple", "list", "unordered_map", "unordered_set", "auto"}
+_FUNCTION = re.compile(r"^\w[^\n(){};]{0,200}?[ *&](\w++) ?\([^(){};]*+\)\s*+\{", re.MULTILINE)
 _EQUALITY = r"\boperator\s*[=!]=\s*\([^()]{0,200}?(\w{0,80})\s?\)"
 
 
@@ -76,6 +77,7 @@ class C(Language):
     install = "apt-get install gcc"
     hello = '#include <stdio.h>\nint main() { puts("ok"); }'
     flags: ClassVar[tuple[str, ...]] = ("-std=gnu17", "-O2", "-DONLINE_JUDGE")
+    type_definition = re.compile(r"\b(?:struct|class|union|enum)\b[^;(){}]{0,200}\{|\btypedef\b")
     usual_headers = "".join(f"#include <{name}.h>\n" for name in _HEADERS)
 
     def program(self, source: str, limits: Limits) -> Build:
@@ -131,9 +133,12 @@ class C(Language):
         after = "".join(
             f'#undef {word}\n#ifdef {secret}_had_{word}\n#pragma pop_macro("{word}")\n#endif\n' for word in words
         )
+        # Its own copy of one of their helpers must neither clash with that nor overload it.
+        helpers = sorted({*_FUNCTION.findall(without_text(tests))} & self.definitions(without_text(source)) | {"main"})
+        before += "".join(f"#define {name} unused_{name}\n" for name in helpers)
         main = (
             f"{self.usual_headers}{_DECLARATIONS.replace('SECRET', secret)}{before}"
-            f'#define main unused_main\n#include "response{suffix}"\n{after}#line 1 "tests{suffix}"\n{tests}'
+            f'#include "response{suffix}"\n{after}#line 1 "tests{suffix}"\n{tests}'
         )
         harness = f"{secrets.token_hex(8)}.c"
         files = {
@@ -160,7 +165,8 @@ class Cpp(C):
     # Parsing the standard library is most of a compilation, so it is precompiled.
     warm_up = (
         "mkdir -p bits; echo '#include <bits/stdc++.h>' > all.h; "
-        f"g++ {' '.join(flags)} -pthread -x c++-header all.h -o bits/stdc++.h.gch"
+        f"g++ {' '.join(flags)} -pthread -x c++-header all.h -o bits/stdc++.h.gch; "
+        "echo '#include_next <bits/stdc++.h>' > bits/stdc++.h"  # which GCC opens when it is included again
     )
 
     def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:

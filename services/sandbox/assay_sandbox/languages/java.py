@@ -24,7 +24,7 @@ _PUBLIC_CLASS = re.compile(
 )
 _PACKAGE = re.compile(r"^package\s+[\w.]+\s*;", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*import\s[^;\n]+;", re.MULTILINE)
-_USUAL_IMPORTS = "import java.util.*; import java.util.stream.*; import java.math.*; "
+_USUAL_IMPORTS = "import java.util.*; import java.util.function.*; import java.util.stream.*; import java.math.*; "
 _LIBRARY = (
     "AssertionError Error Exception RuntimeException System Math Arrays Objects Collections List ArrayList Map Set "
     "String Integer Double Boolean Optional"

@@ -9,7 +9,9 @@ from assay_sandbox.jail.toolchain import find_program, installation
 from assay_sandbox.languages.language import Build, Calls, Language, ask_tool
 
 _IS_MODULE = re.compile(r"^(?:import\s[^(]|export\s)", re.MULTILINE)
-_EXPORT = re.compile(r"^export (?:default )?(?=function|const|let|var|class|async)", re.MULTILINE)
+_DECLARED = re.compile(r"\b(?:function|const|let|var) +([\w$]+)")
+_EXPORT = re.compile(r"^export (?:default |(?=function|const|let|var|class|async)|\{[^{}]*+\})", re.MULTILINE)
+_IMPORT = re.compile(r"""^import (?:\* as )?([\w$]+|\{[^{}]*+\}) from (["'][^"'\n]*+["'])""", re.MULTILINE)
 
 # Loads the response in a scope of its own, where `require.main` is not its module, and gives a way to look into it.
 _LOAD = """
@@ -53,7 +55,15 @@ for (const owner of [JSON, Math, Object, Array, Number, console, assert, assert.
 }
 for (const owner of prototypes) lock(owner, "toJSON");
 Object.preventExtensions(Object.prototype);
-const names = [...new Set(tests.match(/[A-Za-z_$][\\w$]*/g))], ours = { assert, require };
+// Loaded now, since the response could have `require` return something else.
+const loaded = { __proto__: null };
+for (const prefix of ["", "node:"]) {
+  loaded[prefix + "assert"] = assert;
+  loaded[prefix + "assert/strict"] = assert.strict;
+  loaded[prefix + "util"] = { ...require("util") };
+}
+const names = [...new Set(tests.match(/[A-Za-z_$][\\w$]*/g))];
+const ours = { assert, require: (name) => loaded[name] ?? require(name) };
 for (const name of names) if (name in globalThis) ours[name] = globalThis[name];
 const finish = (code) => { if (!code) write(1, PROOF); exit(code ? 1 : 0); };
 ours.process = Object.create(process, { exit: { value: finish } });
@@ -90,6 +100,9 @@ class JavaScript(Language):
     def only_defines(self, source: str) -> bool:
         return not re.search(r"^[\w.]+\(", source, re.MULTILINE)
 
+    def uses(self, source: str) -> set[str]:
+        return super().uses(source).difference(_DECLARED.findall(source))
+
     def program(self, source: str, limits: Limits) -> Build:
         name = "main.mjs" if _IS_MODULE.search(source) else self.source_file
         return self._build({name: source}, name, limits)
@@ -107,9 +120,26 @@ class JavaScript(Language):
     def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
         runner = _LOAD + _CALL.replace("NAME", json.dumps(calls.name))
         return lambda source, limits: self._build(
-            {"main.js": _EXPORT.sub("", f"{source}\n{calls.setup}"), "run.js": runner}, "run.js", limits
+            {"main.js": _as_script(f"{source}\n{calls.setup}"), "run.js": runner}, "run.js", limits
         )
+
+    def with_setup(self, source: str, setup: str, tests: str) -> tuple[str, str]:
+        """The response gets a copy, so that it cannot replace a helper of the tests'."""
+        offered = self.definitions(setup)
+        needed = offered & self.uses(source) and not offered & self.definitions(source)
+        return f"{setup}\n;\n{source}" if needed else source, f"{setup}\n{tests}"
 
     def with_tests(self, source: str, tests: str, proof: str, limits: Limits) -> Build:
         runner = _LOAD + _TEST.replace("PROOF", json.dumps(proof))
-        return self._build({"main.js": _EXPORT.sub("", source), "tests.js": tests, "run.js": runner}, "run.js", limits)
+        return self._build(
+            {"main.js": _as_script(source), "tests.js": _as_script(tests), "run.js": runner}, "run.js", limits
+        )
+
+
+def _as_script(source: str) -> str:
+    """A function's body can neither import nor export."""
+
+    def required(found: re.Match[str]) -> str:
+        return f"const {found[1].replace(' as ', ': ')} = require({found[2]})"
+
+    return _IMPORT.sub(required, _EXPORT.sub("", source))

@@ -21,6 +21,8 @@ COMPILE_LIMITS = Limits(cpu_s=30, memory_mb=2048, disk_mb=256, processes=128)
 _SHOWN_CHARACTERS = 1200
 _MOST_EQUALITIES = 64
 _BRACE = re.compile("[{}]")
+_WORD = re.compile(r"[^\W\d]\w*")
+_BODY = re.compile(r"\)[^{}();]*+\{([\s.]*+\})?")
 
 
 @dataclass
@@ -62,6 +64,9 @@ class Language:
     definition: ClassVar[re.Pattern[str]] = re.compile(
         r"\b(?:class|struct) (\w+)|\b(\w+) ?\([^(){};]*\)\s*(?:const\s*)?\{"
     )
+    type_definition: ClassVar[re.Pattern[str] | None] = None
+    """For a language in which a response could not see a type that is defined with the tests."""
+    may_define_twice: ClassVar[bool] = False
     warm_up: ClassVar[str | None] = None
     """A shell script whose output speeds up every later compilation."""
     own_memory_mb: ClassVar[int] = 16
@@ -85,6 +90,12 @@ class Language:
         A file that outlasts the start holds it backwards, or a response that printed its own files would pass.
         """
         raise NotImplementedError
+
+    def with_setup(self, source: str, setup: str, tests: str) -> tuple[str, str]:
+        """The source and the tests, such that both can use the types that `setup` defines."""
+        if self.type_definition and self.type_definition.search(without_text(setup)):
+            return f"{setup}\n{source}", tests
+        return source, f"{setup}\n{tests}"
 
     def check_tests(self, tests: str) -> None:
         """Raise InvalidTaskError for tests that no response could pass, or that any would."""
@@ -122,6 +133,18 @@ class Language:
 
     def only_defines(self, source: str) -> bool:
         return not self.program_signs[0].search(source)
+
+    def uses(self, source: str) -> set[str]:
+        """The names that it may need from another block."""
+        return set(_WORD.findall(source))
+
+    def is_outline(self, source: str) -> bool:
+        """Whether it only shows the shape of a program, with every body left out."""
+        return bool(bodies := _BODY.findall(without_text(source))) and all(bodies)
+
+    def lendable_parts(self, source: str, taken: set[str]) -> list[str]:
+        """What a program that defines `taken` could use of another block."""
+        return [source] if self.only_defines(source) else []
 
     def compile(
         self, build: Build, limits: Limits, compile_limits: Limits = COMPILE_LIMITS, data: Mapping[str, bytes] = {}

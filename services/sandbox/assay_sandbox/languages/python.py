@@ -12,6 +12,7 @@ from assay import _json
 from assay._errors import InvalidTaskError
 from assay._settings import Settings
 from assay_sandbox.jail import Call, Limits, Toolchain
+from assay_sandbox.languages import python_blocks
 from assay_sandbox.languages.language import Build, Calls, Language
 
 INTERPRETER = "assay_sandbox.inside.interpreter"
@@ -40,14 +41,10 @@ class Python(Language):
     source_file = "main.py"
     hello = "print('ok')"
     program_signs = (
-        re.compile(r"^[^#\n]*?\b(?:input\b|stdin\b|open\(0|read\(0)", re.MULTILINE),
+        re.compile(r"^[^#\n]*?\b(?:input\b|stdin\b(?! *=)|open\(0|read\(0)", re.MULTILINE),
         re.compile(r"^[^#\n]*?\b(?:print|stdout|write)\b", re.MULTILINE),
     )
-    definition = re.compile(
-        r"^(?:(?:async )?def|class) (\w+)|^    def (\w+)\(self|^(\w+) *(?::[^=\n]+)?=(?!=)"
-        r"|^(?:from \S+ )?import (?:.*\W)?(\w+) *$",
-        re.MULTILINE,
-    )
+    may_define_twice = True
 
     def program(self, source: str, limits: Limits, *, seeded: bool = True) -> Build:
         toolchain = toolchain_for(source, self.settings, _COMMON_MODULES)
@@ -74,7 +71,19 @@ class Python(Language):
         return build
 
     def definitions(self, source: str) -> set[str]:
-        return super().definitions(source) - {"__init__"}
+        return python_blocks.definitions(source)
+
+    def uses(self, source: str) -> set[str]:
+        return python_blocks.uses(source)
+
+    def is_outline(self, source: str) -> bool:
+        return python_blocks.is_outline(source)
+
+    def lendable_parts(self, source: str, taken: set[str]) -> list[str]:
+        """A draft or a demonstration may still hold an import or a helper."""
+        if self.only_defines(source) and not self.definitions(source) & taken:
+            return [source]
+        return python_blocks.harmless_statements(source)
 
     def only_defines(self, source: str) -> bool:
         return not re.search(r"^(?:[\w.]+\(|(?:if|for|while|with|try|assert)\b|>>>)", source, re.MULTILINE)

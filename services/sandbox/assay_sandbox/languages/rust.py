@@ -14,7 +14,7 @@ _TEST_OR_MODULE = re.compile(
     re.MULTILINE,
 )
 _PARAMETER = re.compile(r"\w\s*:\s*(?:(&)(?:'\w+ )?(mut )?)?([^,]+)")
-_CRATE_ATTRIBUTE = re.compile(r"^#!\[.*", re.MULTILINE)
+_CRATE_ATTRIBUTE = re.compile(r"^(?:#!\[|//!).*", re.MULTILINE)
 
 
 class Rust(Language):
@@ -25,6 +25,7 @@ class Rust(Language):
     install = "apt-get install rustc"
     hello = 'fn main() { println!("ok"); }'
     definition = re.compile(r"\b(?:fn|struct|enum|trait) +(\w+)")
+    type_definition = re.compile(r"\b(?:struct|enum|trait|type) ")
     reserves_address_space = True
 
     def host_paths(self) -> tuple[str, ...]:
