@@ -66,6 +66,15 @@ async def skipped(dut):
         ({"golden": "module top(input real a, output y); endmodule"}, "not a vector of bits"),
         ({"golden": RIGHT.replace("top", "one") + RIGHT.replace("top", "two")}, "any of one, two"),
         ({"golden": design("reg t = 0; always @(t) t <= ~t; initial t <= 1;"), "time_limit_s": 0.2}, "CPU time"),
+        (
+            {
+                "golden": design(
+                    "reg [25:0] c; always @(posedge clk) {c, q} <= rst ? 0 : {c + 1'b1, c[25:22]};", CLOCKED
+                )
+            },
+            "never change",
+        ),
+        (GOLDEN | {"parameters": {"WIDTH": 8}}, "no parameter `WIDTH`"),
         (GOLDEN | {"time_limit_s": 9999}, "ceiling"),
         (GOLDEN | {"clocks": ["clk"]}, "no input"),
         (GOLDEN | {"clocks": ["a"]}, "single bits"),
@@ -110,6 +119,9 @@ USER = design("add u(a, b, y);")
         (f"First:\n{WRONG}\nNo, rather:\n{RIGHT}", "accepted"),
         (f"<answer>\n{RIGHT}</answer>", "accepted"),
         (fenced(WRONG) + "Fixed:\n" + fenced(RIGHT), "accepted"),
+        (fenced(RIGHT) + "Its interface:\n" + fenced(design("// ...")), "accepted"),
+        (fenced(RIGHT.replace("endmodule", "endmodule;")), "accepted"),
+        (f"{RIGHT}\n```\nThe prompt opened that block.", "accepted"),
         (fenced(RIGHT) + "Or:\n" + fenced(WRONG), "wrong_answer"),
         (
             fenced(RIGHT) + fenced('`include "top.v"\nmodule tb; top t(); endmodule\n') + fenced(HEADER + "\n"),

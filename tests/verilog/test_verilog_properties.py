@@ -14,12 +14,10 @@ from assay_sandbox.verilog.roles import Roles, constants_of, find_roles
 from assay_sandbox.verilog.stimulus import Generator
 from assay_sandbox.verilog.values import PortValues
 
-PIECES = [
-    *'module top(input a, output y);|endmodule|module|/*|*/|//|"|\\|`|``|```|```verilog\n|\n|\r| |;|(|)|é|\0'.split(
-        "|"
-    ),
-    *"`define M |`M|`ifdef M|`endif|$display|$dis|play|initial|begin|end|#1|force|assign y = a;|8'h|tb.x".split("|"),
-]
+PIECES = (
+    'module top(input a, output y);|endmodule|module|/*|*/|//|"|\\|`|``|```|```verilog\n|\n|\r| |;|(|)|é|\0|'
+    "`define M |`M|`ifdef M|`endif|$display|$dis|play|initial|begin|end|#1|force|assign y = a;|8'h|tb.x"
+)
 MEMBERS = [
     'initial $display("// \\" `x");',
     "always @(a) if (a) $finish; else $write(a);",
@@ -33,7 +31,7 @@ MEMBERS = [
     "always @(posedge a[3], negedge r.x) if (a == r) r++; else ;",
     "always @(posedge a) case (1'b1) a: r += a; endcase",
 ]
-soup = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)
+soup = st.lists(st.sampled_from(PIECES.split("|")), max_size=30).map("".join)
 
 
 @given(soup)

@@ -233,3 +233,57 @@ systemverilog:
         assign busy = state != IDLE ? timing::ON : 0;
         assert property (@(posedge clk) state == WORK |=> busy);
       endmodule : top
+
+register-map:
+  header: module top(input clk, rst_n, sel, enable, write, input [31:0] address, data, output [31:0] read);
+  golden: |
+    reg [31:0] r;
+    always @(posedge clk) if (!rst_n) r <= 0; else if (sel && enable && write) case (address) 32'h4000_0004: r <= data; endcase
+    assign read = sel && !write && address[31:2] == 30'h1000_0001 ? r : 0;
+  accepted:
+    decoded-once: |
+      reg [31:0] r; wire hit = sel & address >> 2 == 32'h1000_0001;
+      always @(posedge clk) if (!rst_n) r <= 0; else if (hit & enable & write & address[1:0] == 0) r <= data;
+      assign read = {32{hit & ~write}} & r;
+  wrong_answer:
+    ignores-enable: |
+      reg [31:0] r;
+      always @(posedge clk) if (!rst_n) r <= 0; else if (sel && write && address == 32'h4000_0004) r <= data;
+      assign read = sel && !write && address[31:2] == 30'h1000_0001 ? r : 0;
+
+combination-lock:
+  header: module top(input clk, rst, input [3:0] high, low, output open);
+  golden: |
+    reg [2:0] s; assign open = s == 4;
+    always @(posedge clk) if (rst) s <= 0; else case (s)
+      0: s <= {high, low} == 165; 1: s <= {high, low} == 60 ? 2 : 0; 2: s <= {high, low} == 126 ? 3 : 0;
+      3: s <= {high, low} == 25 ? 4 : 0; default: s <= 0;
+    endcase
+  wrong_answer:
+    never-opens: assign open = 0;
+
+slow-serial-line:
+  header: module top(input clk, rst, input [7:0] data, output tx, done);
+  golden: |
+    reg [6:0] c; reg [2:0] n; reg [7:0] s; assign tx = s[n], done = n == 7 && c == 99;
+    always @(posedge clk) if (rst) {c, n, s} <= data; else if (c == 99) begin c <= 0; n <= n + 1; end else c <= c + 1;
+  wrong_answer:
+    last-bits-swapped: |
+      reg [6:0] c; reg [2:0] n; reg [7:0] s; assign tx = s[n > 5 ? n ^ 1 : n], done = n == 7 && c == 99;
+      always @(posedge clk) if (rst) {c, n, s} <= data; else if (c == 99) begin c <= 0; n <= n + 1; end else c <= c + 1;
+
+shortened-by-a-parameter:
+  header: module top(input clk, rst, output reg led);
+  reference: {parameters: {HALF: 12}}
+  golden: |
+    parameter HALF = 50_000_000; reg [25:0] c;
+    always @(posedge clk) if (rst) {c, led} <= 0; else if (c == HALF - 1) begin c <= 0; led <= ~led; end else c <= c + 1;
+  accepted:
+    counts-down: |
+      module top #(parameter integer SPARE = 1, HALF = 50000000) (input clk, rst, output reg led);
+        reg [$clog2(HALF)-1:0] c;
+        always @(posedge clk) if (rst || !c) begin c <= HALF - 1; led <= !rst && !led; end else c <= c - 1;
+      endmodule
+  wrong_answer:
+    constant: parameter HALF = 5; always @(posedge clk) led <= 0;
+    no-parameter: localparam HALF = 12; always @(posedge clk) led <= 0;

@@ -48,7 +48,7 @@ class VerilogGrader(Grader[Reference, VerilogOptions]):
         if not source or source.isspace():
             return Grade.rejected("no_answer", "The response holds no Verilog module.")
         try:
-            design = Design(source, top)
+            design = Design(source, top, self.reference.parameters)
             outcome = self._check.check(design)
         except RejectedError as error:
             return self._graded(error.outcome)

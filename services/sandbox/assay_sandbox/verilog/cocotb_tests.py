@@ -28,6 +28,7 @@ import os, sys
 os.mkdir("assay/packages")
 for name, path in {paths!r}.items():
     os.symlink(path, "assay/packages/" + name)
+sys.path[:] = [each for each in sys.path if not each.endswith("-packages")]  # Landlock lets them be listed, not read
 sys.path.append(os.path.abspath("assay/packages"))
 """
 _PROBE = "import cocotb\n@cocotb.test()\nasync def passes(dut):\n    pass\n"

@@ -1,7 +1,7 @@
 """A screened design and its ports."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,7 @@ from pyslang import ast
 from assay._errors import InvalidTaskError
 from assay_sandbox.verilog import slang, text
 from assay_sandbox.verilog.outcome import RejectedError
-from assay_sandbox.verilog.screening import screen
+from assay_sandbox.verilog.screening import definitions, screen
 
 Direction = Literal["input", "output", "inout"]
 _DIRECTIONS: dict[ast.ArgumentDirection, Direction] = {
@@ -32,11 +32,13 @@ class Port(NamedTuple):
 
 
 class Design:
-    def __init__(self, source: str, top: str) -> None:
-        """`source` has no comments."""
+    def __init__(self, source: str, top: str, parameters: Mapping[str, int] | None = None) -> None:
+        """`source` has no comments. `parameters` take the place of the top module's defaults."""
         screened = screen(source, top)
         self.top = top
         self.source, self.timescale, self.scope_names = screened.source, screened.timescale, screened.scope_names
+        if parameters:
+            self.source = _with_parameters(self.source, top, parameters)
 
     def file(self) -> str:
         return f"{self.timescale or text.DEFAULT_TIMESCALE}\n{self.source}\n"
@@ -60,6 +62,23 @@ class Design:
     @cached_property
     def ports(self) -> list[Port]:
         return [port_of(each) for each in self.instance.body.portList if each.name]
+
+
+def _with_parameters(source: str, top: str, values: Mapping[str, int]) -> str:
+    """Written into the text, so that the simulator, the solver and synthesis all see them."""
+    parsed = slang.Parsed(source)
+    module = next(each for each in definitions(parsed) if each.header.name.valueText == top)
+    statements = [each for each in module.members if each.kind == slang.Kind.ParameterDeclarationStatement]
+    declared = {
+        each.name.valueText: each
+        for place in filter(None, [module.header.parameters, *statements])
+        for each in slang.find(place, slang.Kind.Declarator)
+        if each.parent.keyword.valueText != "localparam"
+    }
+    if missing := values.keys() - declared.keys():
+        raise RejectedError("wrong_answer", f"has no parameter `{min(missing)[:100]}`.")
+    edits = [(*slang.span(declared[name]), f"{text.escaped(name)}= {value}") for name, value in values.items()]
+    return text.edited(source, edits)
 
 
 def port_of(symbol: slang.Node) -> Port:

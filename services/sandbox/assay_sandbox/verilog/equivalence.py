@@ -7,6 +7,8 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
+from itertools import islice
 from math import ceil
 
 from assay._errors import InvalidTaskError
@@ -20,7 +22,15 @@ from assay_sandbox.verilog.outcome import BOTH_TIERS, Outcome, RejectedError, bl
 from assay_sandbox.verilog.reference import Reference, VerilogOptions
 from assay_sandbox.verilog.roles import Roles, columns_of, constants_of, find_roles
 from assay_sandbox.verilog.search import SEARCHED_CYCLES, Search
-from assay_sandbox.verilog.stimulus import LONGEST_RUN_CYCLES, SHORT_RUN_CYCLES, Generator, Stimulus, run_length
+from assay_sandbox.verilog.signals import Levels
+from assay_sandbox.verilog.stimulus import (
+    LONGEST_RUN_CYCLES,
+    MOST_BITS,
+    SHORT_RUN_CYCLES,
+    Generator,
+    Stimulus,
+    run_length,
+)
 from assay_sandbox.verilog.traces import Expectation
 from assay_sandbox.verilog.values import PortValues
 from assay_sandbox.verilog.yosys import yosys_if_installed, yosys_in
@@ -29,6 +39,8 @@ _MOST_PORT_BITS = 2**15
 _LEAST_RARE_CONSTANT = 128
 """Smaller values turn up in the stimulus by chance."""
 _LONG_RUNS_TRIED = 4
+_MOST_RERUN_STEPS = 100_000
+_LONG_STEPS, _START_SHARE = 30_000, 16
 _LEAST_TIME_S, _SLOWEST = 3, 50
 """A design in gates can take this many times as long to simulate as a golden that just says `a * b`."""
 
@@ -40,7 +52,7 @@ class Equivalence:
         self._warmup = reference.warmup_cycles or 0
         source = text.without_comments(reference.golden or "")
         with blaming_the_task("The golden design"):
-            self.golden = golden = Design(source, golden_top(source, reference.top))
+            self.golden = golden = Design(source, golden_top(source, reference.top), reference.parameters)
             self._check_ports()
             columns = columns_of(golden)
             self._roles = _overridden(find_roles(golden), reference, golden)
@@ -51,6 +63,13 @@ class Equivalence:
             self._expected, self._kind = self._first_expectation()
         if not self._expected.matters.any():
             raise InvalidTaskError("The golden design's outputs are never known, so any design would match them.")
+        if self._kind == "clocked" and self._expected.is_constant():
+            raise InvalidTaskError(
+                "The golden design's outputs never change in simulation, so a constant would match them. If it counts "
+                f"for more than {LONGEST_RUN_CYCLES:,} cycles, shorten that with `parameters`."
+            )
+        steps = len(self._expected.trace)
+        self._start = self._expected.shortened(steps // _START_SHARE) if steps >= _LONG_STEPS else None
         yosys = None
         if options.search == "all" and self._kind in ("wide", "clocked"):
             yosys = yosys_in(icarus.jail)
@@ -104,14 +123,24 @@ class Equivalence:
             news = expected.last_news(start) // per_cycle
             expected = expected.shortened(start + per_cycle * (2 * news + SHORT_RUN_CYCLES))
             if 2 * news > SHORT_RUN_CYCLES:
-                return expected
+                return self._with_reruns(expected, start, generator, levels)
             fallback = fallback or expected
         return fallback or self._expect(stimulus)
+
+    def _with_reruns(self, expected: Expectation, start: int, generator: Generator, levels: Levels) -> Expectation:
+        run = expected.stimulus.rows[start:]
+        width = self._bench.input_width + self._bench.output_width
+        reruns = islice(generator.with_other_data(run, levels), min(_MOST_RERUN_STEPS, MOST_BITS // width) // len(run))
+        longer = reduce(Stimulus.then, reruns, expected.stimulus)
+        return (longer is not expected.stimulus and self._try(longer)) or expected
 
     def check(self, design: Design) -> Outcome:
         if difference := interface_difference(self.golden.ports, design.ports):
             self._must_compile(design)
             return Outcome("wrong_answer", difference, tiers=("compiles",))
+        # A wrong design mostly fails or hangs at once, and need not cost the whole of a long stimulus.
+        if self._start and (wrong := self._compare(design, self._start)) and self._options.scoring == "all":
+            return wrong
         if wrong := self._compare(design, self._expected):
             return wrong
         for expected in self._aimed_at(design):
@@ -156,10 +185,9 @@ class Equivalence:
             return
         cycles = max(100, self._options.cycles // 3)
         if self._kind == "clocked":
-            own = find_roles(design)
-            generator = self._generator(
-                replace(self._roles, spans=[], marks=[], advances=own.advances + self._roles.advances)
-            )
+            own = find_roles(design, columns_of(self.golden))
+            advances, branches = own.advances + self._roles.advances, own.branches
+            generator = self._generator(replace(self._roles, spans=[], marks=[], advances=advances, branches=branches))
             stimulus = generator.clocked(cycles, constants)
             if spans := [each for each in own.spans if each - 1 in constants and each <= LONGEST_RUN_CYCLES]:
                 for levels in generator.steady_levels()[:2]:

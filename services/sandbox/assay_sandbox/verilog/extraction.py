@@ -14,6 +14,7 @@ _CODE_START = re.compile(
 )
 _CODE_END = re.compile(r"\bendmodule\b(?:[ \t]*+:[ \t]*+\w+)?|`endif\b")
 _SHARED = re.compile(r"^[ \t]*+(?:`define|package|interface|primitive)[ \t]++(\w+)", re.MULTILINE)
+_EMPTY_BODY = re.compile(r"[\s.]*+endmodule")
 _OPENING = re.compile(r"\bmodule\s++[A-Za-z_][\w$]*+\s*+(?:[(#;]|import\b)")
 
 
@@ -27,7 +28,7 @@ def find_design(response: str, top: str, prompt: str) -> str | None:
         blocks = [_without_prose(blocks[0])]
     defined = [{each.name for each in text.modules(block)} for block in blocks]
     latest_first = range(len(blocks) - 1, -1, -1)
-    main = next((at for at in latest_first if top in defined[at]), None)
+    main = min((at for at in latest_first if top in defined[at]), key=lambda at: _is_outline(blocks[at]), default=None)
     if main is None:
         return _incomplete(blocks, top, prompt)
     chosen, have, used = {main: blocks[main]}, defined[main] | _shared_names(blocks[main]), text.words(blocks[main])
@@ -40,6 +41,11 @@ def find_design(response: str, top: str, prompt: str) -> str | None:
     return "\n".join(chosen[at] for at in sorted(chosen, key=lambda at: (not _shared_names(blocks[at]), at != main)))
 
 
+def _is_outline(block: str) -> bool:
+    """Whether it only repeats a module's header."""
+    return all(_EMPTY_BODY.fullmatch(block[each.start : each.end].partition(";")[2]) for each in text.modules(block))
+
+
 def _shared_names(block: str) -> set[str]:
     return set(_SHARED.findall(block))
 
@@ -49,7 +55,8 @@ def _without_prose(block: str) -> str:
         ends = list(_CODE_END.finditer(block))
         return block[: ends[-1].end()] if ends else block
     start = _CODE_START.search(block, 0, found[0].start)
-    parts, done = [], start.start() if start else found[0].start
+    parts: list[str] = []
+    done = start.start() if start else found[0].start
     latest = {each.name: each for each in found}
     for each in found:
         between = block[done : each.start]

@@ -12,7 +12,7 @@ from assay_sandbox.jail import Limits
 _Share = Annotated[float, Meta(ge=0, le=1)]
 _Code = Annotated[str, Meta(min_length=1)]
 _FIELDS_OF = {
-    "golden": ("clocks", "resets", "constraints", "warmup_cycles"),
+    "golden": ("clocks", "resets", "constraints", "warmup_cycles", "parameters"),
     "testbench": ("pass_pattern", "sources"),
     "cocotb": ("sources",),
 }
@@ -38,6 +38,7 @@ class Reference(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     resets: dict[str, Literal["high", "low"]] | None = None
     constraints: dict[str, Constraint] | None = None
     warmup_cycles: Annotated[int, Meta(ge=0, le=1000)] | None = None
+    parameters: dict[str, Annotated[int, Meta(ge=-(2**31), lt=2**31)]] | None = None
     time_limit_s: Annotated[float, Meta(gt=0)] | None = None
 
 

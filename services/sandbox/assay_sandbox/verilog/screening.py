@@ -132,7 +132,7 @@ def _unused_definitions(parsed: Parsed, top: str) -> list[_Edit]:
 
 
 def _leftovers(parsed: Parsed) -> list[_Edit]:
-    edits: list[_Edit] = []
+    edits: list[_Edit] = [(*slang.span(each), " ") for each in parsed.root.members if each.kind == Kind.EmptyMember]
 
     def drop(node: Node) -> None:
         edits.append((*slang.span(node), " "))

@@ -11,8 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from assay_sandbox.verilog.roles import Levels, Roles
-from assay_sandbox.verilog.values import Bits, Dice, PortValues, counting, to_bits
+from assay_sandbox.verilog.habits import Habits
+from assay_sandbox.verilog.roles import Roles
+from assay_sandbox.verilog.signals import Levels
+from assay_sandbox.verilog.values import Bits, Dice, PortValues
 
 MOST_EXHAUSTED = 2**16
 MOST_BITS = 2**24
@@ -24,11 +26,9 @@ _LEAST_EXHAUSTIVE_STEPS = 256
 _OPENING_CYCLES = 3
 _PHASE_CYCLES = (12, 24, 24, 48, 96)
 _RESET_CHANCES = (0, 0, 0, 1 / 64, 1 / 64, 1 / 16, 1 / 4)
-_BIASES = (1 / 32, 1 / 8, 1 / 4, 3 / 4, 7 / 8, 31 / 32)
-_HABITS = ("uniform", "biased", "corners", "corners", "constants", "constants", "fields", "few", "small", "kin")
-_MOST_CONSTANTS = 256
-_MOST_ADVANCES = 3
+_MOST_ADVANCES, _MOST_SERIAL_INPUTS = 3, 4
 _NEAR, _FURTHEST_MARK, _MOST_FAR_MARKS = 64, 5000, 2
+_LEAST_RARE_BITS, _MOST_BRANCHES, _CYCLES_PER_BRANCH = 5, 64, 256
 _VISITS, _DISTURBED_CYCLES = 6, 4
 
 
@@ -57,7 +57,6 @@ class Generator:
         self._warmup = warmup
         self._width = max(1, sum(port.width for port in ports))
         self._most_rows = max(64, MOST_BITS // (self._width + output_width))
-        self._corners = {port.width: port.corners() for port in ports}
 
     def exhaustive(self) -> Stimulus | None:
         """Every input, in an order that exposes memory; then steps of one bit, which expose a stale output."""
@@ -72,9 +71,10 @@ class Generator:
         return self._with_repeats(rows)
 
     def sampled(self, count: int, constants: set[int]) -> Stimulus:
-        pools, count = self._pools(constants), min(count, self._most_rows)
-        phases = [self._phase(32, pools, timed=False) for _ in range(-(-count // 32))]
-        return self._with_repeats(self._constrained(np.concatenate([*phases, self._each_constant(pools)])))
+        habits, count = self._habits(constants), min(count, self._most_rows)
+        phases = [habits.phase(32, timed=False) for _ in range(-(-count // 32))]
+        phases += [habits.each_constant(self._most_rows), *habits.each_difference(), *self._rare_branches(count // 2)]
+        return self._with_repeats(self._constrained(np.concatenate(phases)))
 
     def _with_repeats(self, rows: Bits) -> Stimulus:
         again = rows[self._dice.order(min(len(rows), 128))]
@@ -82,8 +82,8 @@ class Generator:
 
     def unclocked(self, cycles: int, constants: set[int]) -> Stimulus:
         """For latches, where two inputs that change together would race."""
-        pools = self._pools(constants)
-        phases = [self._phase(32, pools, timed=True) for _ in range(-(-cycles // 32))]
+        habits = self._habits(constants)
+        phases = [habits.phase(32, timed=True) for _ in range(-(-cycles // 32))]
         rows = self._one_at_a_time(self._constrained(np.concatenate(phases)))
         return Stimulus(rows[: min(4 * cycles, self._most_rows)], self._warmup)
 
@@ -97,15 +97,58 @@ class Generator:
         return _without_repeats(np.concatenate([rows[:1], steps])) if self._ports else steps
 
     def clocked(self, cycles: int, constants: set[int]) -> Stimulus:
-        pools, dice = self._pools(constants), self._dice
+        habits, dice = self._habits(constants), self._dice
         stimulus, parts, left = self._opening(), [], min(cycles, self._most_rows // 4)
         while left > 0:
             left -= (length := dice.choice(_PHASE_CYCLES))
-            parts.append(self._random_cycles(length, pools))
+            parts.append(self._random_cycles(length, habits))
         if length := min(run_length(self._roles.spans), SHORT_RUN_CYCLES, self._most_rows // 16):
             parts += [self.steady_run(levels, length) for levels in self.steady_levels()]
             parts += [self.steady_run(levels, length, busy=True) for levels in self._roles.advances[:_MOST_ADVANCES]]
-        return stimulus.then(np.concatenate([*parts, *self._runs_to_marks(cycles)]))
+        parts += self._runs_to_marks(cycles)
+        parts += map(self._after_reset, self._rare_branches(min(cycles // 2, self._most_rows // 16)))
+        fixed = {*self._roles.clocks, *self._roles.resets}
+        controls = [port.columns.start for port in self._ports if port.width == 1 and port.columns.start not in fixed]
+        parts += map(self._after_reset, habits.each_serially(controls[:_MOST_SERIAL_INPUTS]))
+        return stimulus.then(np.concatenate(parts))
+
+    def _rare_branches(self, budget: int) -> Iterator[Bits]:
+        """Inputs for branches that chance would seldom take, such as an address or a key.
+
+        First in the order written, as a state machine wants them. Then at random, some with one input wrong.
+        """
+        dice, fixed = self._dice, {*self._roles.clocks, *self._roles.resets}
+        free = ({key: each[key] for key in sorted(each.keys() - fixed)} for each in self._roles.branches)
+        if not (rare := [each for each in free if len(each) >= _LEAST_RARE_BITS][:_MOST_BRANCHES]):
+            return
+        for hold in (1, 2):
+            rows = dice.bits(len(rare) + 2, self._width)
+            for at, levels in enumerate(rare):
+                _with(rows[at : at + 1], levels)
+            yield rows.repeat(hold, axis=0)
+        involved = [[port for port in self._ports if any(port.holds(key) for key in each)] for each in rare]
+        for _ in range(-(-min(budget, _CYCLES_PER_BRANCH * len(rare)) // 32)):
+            rows = dice.bits(32, self._width)
+            for row, at in zip(rows, dice.below(len(rare), len(rows)), strict=True):
+                row[list(rare[at])] = list(rare[at].values())
+                if dice.choice((True, False, False)):
+                    columns = dice.choice(involved[at]).columns
+                    row[dice.choice(range(columns.start, columns.stop))] ^= 1
+            yield rows
+
+    def _after_reset(self, cycles: Bits) -> Bits:
+        data = _with(cycles.repeat(2 * len(self._roles.clocks), axis=0), self._roles.resets, invert=True)
+        data = np.concatenate([self._steady_data({}, 0), data])
+        return self._steps(data, self._in_turn(len(data)))
+
+    def with_other_data(self, run: Bits, levels: Levels) -> Iterator[Bits]:
+        """A slow design, such as a UART, takes few words in a run. Across these, each bit parts from its neighbours."""
+        wide = [column for port in self._ports if port.width > 1 for column in range(self._width)[port.columns]]
+        data = np.array(sorted(set(wide) - {*levels, *self._roles.clocks, *self._roles.resets}), np.intp)
+        for stripe in (0, 1, 2, 4) if len(data) else ():
+            rows = run.copy()
+            rows[:, data[data & stripe == 0]] ^= 1
+            yield self._constrained(rows)
 
     def _runs_to_marks(self, budget: int) -> Iterator[Bits]:
         """Runs that are disturbed just before, at and just after each count that matters, for off-by-one mistakes."""
@@ -150,11 +193,11 @@ class Generator:
             return Stimulus(stimulus.rows, len(stimulus.rows) - 1)
         return stimulus
 
-    def _random_cycles(self, cycles: int, pools: dict[int, Bits]) -> Bits:
+    def _random_cycles(self, cycles: int, habits: Habits) -> Bits:
         dice, clocks = self._dice, len(self._roles.clocks)
-        data = self._phase(cycles, pools, timed=True).repeat(2, axis=0)
+        data = habits.phase(cycles, timed=True).repeat(2, axis=0)
         if dice.choice((True, False, False)):
-            data = self._phase(2 * cycles, pools, timed=True)
+            data = habits.phase(2 * cycles, timed=True)
         chance, together = dice.choice(_RESET_CHANCES), dice.choice((True, False))
         asserted = dice.bits(len(data), 1 if together else len(self._roles.resets), chance)
         asserted[:2] |= dice.choice((0, 1))
@@ -217,68 +260,8 @@ class Generator:
                 rows[:, port.columns] = port.constrained(rows[:, port.columns], self._dice)
         return rows
 
-    def _pools(self, constants: set[int]) -> dict[int, Bits]:
-        """By width: the constants and their neighbours. One bit wide, they come serially, for sequence detectors."""
-        chosen = sorted(constants, reverse=True)[:_MOST_CONSTANTS] or [0]
-        near = [value + step for value in chosen for step in (0, 0, -1, 1)] + [-value for value in chosen]
-        pools = {width: to_bits(near, width) for width in {*self._corners, self._width}}
-        serial = [f"0{value:b}" for value in chosen if 16 <= value < 2**64]
-        stream = "".join(each + each[::-1] for each in serial).encode()
-        return pools | {1: np.frombuffer(stream, np.uint8)[:, None] - ord("0")}
-
-    def _each_constant(self, pools: dict[int, Bits]) -> Bits:
-        """On each port in turn, on all at once, and across their concatenation."""
-
-        def parts() -> Iterator[Bits]:
-            count = len(pools[self._width])
-            together = self._dice.bits(count, self._width)
-            for port in self._ports:
-                if port.width > 1:
-                    alone = self._dice.bits(count, self._width)
-                    alone[:, port.columns] = together[:, port.columns] = pools[port.width]
-                    yield alone
-            yield from (together, pools[self._width])
-
-        return np.concatenate(list(parts()))[: min(self._most_rows, 8 * _MOST_CONSTANTS)]
-
-    def _phase(self, count: int, pools: dict[int, Bits], *, timed: bool) -> Bits:
-        """Each port keeps one habit for the length of a phase."""
-        dice, rows = self._dice, np.zeros((count, self._width), np.uint8)
-        latest: dict[int, Bits] = {}
-        plain = dice.choice((True, False, False, False))
-        for port in self._ports:
-            if port.columns.start in self._roles.clocks and port.width == 1:
-                continue
-            values = dice.bits(count, port.width) if plain else self._habit(count, port.width, pools, latest)
-            if timed and not plain and dice.choice((True, False, False)):
-                values = dice.held(values, dice.choice((1 / 32, 1 / 8, 1 / 3)))
-            rows[:, port.columns] = latest[port.width] = values
-        return rows
-
-    def _habit(self, count: int, width: int, pools: dict[int, Bits], latest: dict[int, Bits]) -> Bits:
-        dice, pool = self._dice, pools[width]
-        if width == 1:
-            if len(pool) and dice.choice((True, False, False, False)):
-                return pool[(dice.below(len(pool), 1) + np.arange(count)) % len(pool)]
-            return dice.bits(count, 1, dice.choice((0, 1, 1 / 2, 1 / 2, *_BIASES)))
-        match dice.choice(_HABITS):
-            case "fields":  # a few long runs of equal bits
-                edges = dice.bits(count, width, max(1 / 256, min(1 / 2, 2 / width)))
-                return np.bitwise_xor.accumulate(edges, axis=1) ^ dice.bits(count, 1)
-            case "biased":
-                return dice.bits(count, width, dice.choice(_BIASES))
-            case "corners":
-                return self._corners[width][dice.below(len(self._corners[width]), count)]
-            case "constants":
-                return pool[dice.below(len(pool), count)]
-            case "few":
-                return dice.bits(4, width)[dice.below(4, count)]
-            case "small":
-                return counting(count, width)[dice.order(count)]
-            case "kin" if width in latest:  # equal to another port, or its complement, give or take a bit
-                flips = dice.bits(count, width, max(1 / 256, 1 / (2 * width)))
-                return latest[width] ^ flips ^ dice.bits(count, 1, 1 / 4)
-        return dice.bits(count, width)
+    def _habits(self, constants: set[int]) -> Habits:
+        return Habits(self._ports, self._roles.clocks, self._dice, constants)
 
 
 def _with(rows: Bits, levels: Levels, *, invert: bool = False) -> Bits:

@@ -47,6 +47,10 @@ class Expectation:
         same_inputs = (packed[order][1:] == packed[order][:-1]).all(axis=1)
         return bool((self.trace[order][1:] != self.trace[order][:-1])[same_inputs].any())
 
+    def is_constant(self) -> bool:
+        levels = sum(((self.trace == level) & self.matters).any(axis=0).astype(int) for level in (_ZERO, _ONE, _Z))
+        return bool(np.all(levels <= 1))
+
     def last_news(self, start: int) -> int:
         """The steps from `start` until each output bit has risen and fallen, if it ever does."""
         before, after = self.trace[start:-1], self.trace[start + 1 :]

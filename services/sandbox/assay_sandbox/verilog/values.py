@@ -81,6 +81,9 @@ class PortValues:
             return self.constraint.max - self.constraint.min + 1
         return 1 << self.width if self.listed is None else len(self.listed)
 
+    def holds(self, column: int) -> bool:
+        return bool(self.columns.start <= column < self.columns.stop)
+
     def every_value(self) -> Bits:
         return to_bits(self._allowed, self.width) if self.constraint else counting(self.count, self.width)
 
