@@ -59,6 +59,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tls_key: str | None = None
     redis: str | None = None
     allow_no_key: bool = False
+    allowed_hosts: tuple[str, ...] | None = None
+    health_file: str | None = None
     max_body_mb: _Count = 64
     max_tasks: _Count = 65_536
     max_responses: _Count = 262_144
@@ -116,7 +118,7 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
     for key, value in values.items():
         if key not in Settings.__struct_fields__:
             raise AssayError(f"Unknown setting {key!r} in {source}.{suggestion(str(key), Settings.__struct_fields__)}")
-        if key in ("services", "sandbox_packages") and isinstance(value, str):
+        if key in ("services", "sandbox_packages", "allowed_hosts") and isinstance(value, str):
             values[key] = [name.strip() for name in value.split(",")]
         elif key in ("plugins", "databases") and isinstance(value, str):
             values[key] = dict(pair.strip().partition("=")[::2] for pair in value.split(","))

@@ -12,6 +12,7 @@ import redis
 
 from assay import _json
 from assay_gateway.cluster import broker
+from assay_gateway.cluster.health import HealthFile
 from assay_gateway.cluster.messages import FORMAT, HEARTBEAT_S, Envelope, Presence, Progress, Report
 from assay_gateway.pool import Outcome
 
@@ -44,13 +45,13 @@ class HeldChunk:
 
 
 class Reporter:
-    def __init__(self, url: str, service: str, slots: int, generation: str) -> None:
+    def __init__(self, url: str, service: str, slots: int, generation: str, health: HealthFile) -> None:
         self.changed = threading.Condition()
         self.chunks: list[HeldChunk] = []
         self.slots = slots
         self._redis = broker.connect(url)
         self._presence_key, self._id = broker.workers_key(service), uuid.uuid4().hex
-        self._generation = generation
+        self._generation, self._health = generation, health
         self._taken = 0.0
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="assay reporter", daemon=True)
@@ -82,11 +83,13 @@ class Reporter:
                 if beat:
                     last_beat = time.monotonic()
                     self._announce()
+                    self._health.write(ready=self.slots > 0)
                 failing = False
             except redis.RedisError as error:
                 if not failing:
                     _log.warning("Redis cannot be reached: %s", error)
                 failing = True
+                self._health.write(ready=False)
                 time.sleep(HEARTBEAT_S)
 
     def _wait(self, last_beat: float) -> bool:

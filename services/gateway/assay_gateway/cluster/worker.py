@@ -15,6 +15,7 @@ from assay import __version__, _json
 from assay._errors import AssayError
 from assay._settings import Settings
 from assay_gateway.cluster import broker, messages
+from assay_gateway.cluster.health import HealthFile
 from assay_gateway.cluster.messages import FORMAT, Chunk, Envelope
 from assay_gateway.cluster.reporter import HeldChunk, Reporter
 from assay_gateway.engine import Engine
@@ -34,10 +35,10 @@ _log = logging.getLogger("assay")
 
 def work(url: str, service: str, settings: Settings) -> None:
     """Until SIGTERM or SIGINT. `settings.services` names this service alone."""
-    pools = Pools(settings)
+    pools, health = Pools(settings), HealthFile(settings.health_file)
     with closing(Engine(settings, pools)) as engine:
         _check_jail(engine)
-        worker = _Worker(url, service, settings, engine, pools)
+        worker = _Worker(url, service, settings, engine, pools, health)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, worker.stop)
         app = broker.celery_app(url)
@@ -69,7 +70,9 @@ class _QuickConsumer(Consumer):  # type: ignore[misc]
 
 
 class _Worker:
-    def __init__(self, url: str, service: str, settings: Settings, engine: Engine, pools: Pools) -> None:
+    def __init__(
+        self, url: str, service: str, settings: Settings, engine: Engine, pools: Pools, health: HealthFile
+    ) -> None:
         self._graders = engine.entries | engine.tools
         self._pools = pools
         self._expects_slow_work = service in SLOW_LANES
@@ -77,7 +80,7 @@ class _Worker:
         self._asks_models = service == MODEL_SERVICE
         if self._asks_models:
             self._slots = responses_at_once(settings)
-        self.reporter = Reporter(url, service, self._slots, _generation(engine, settings))
+        self.reporter = Reporter(url, service, self._slots, _generation(engine, settings), health)
         self.stopping = False
 
     def stop(self, *_: object) -> None:

@@ -14,7 +14,8 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._key = settings.api_key
-        self._local_only = not self._key and not settings.allow_no_key
+        self._any_name = bool(self._key) or (settings.allow_no_key and settings.allowed_hosts is None)
+        self._names = {name.lower() for name in settings.allowed_hosts or ()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         guarded = scope["type"] == "http" and scope["path"] not in OPEN_PATHS
@@ -29,8 +30,8 @@ class Guard:
         if (origin := headers.get(b"origin")) is not None and origin.lower().partition(b"://")[2] != host:
             return JSONResponse({"detail": "Requests from other sites' pages are refused."}, 403)
         # A page can also point its own name at 127.0.0.1, and is then its own origin.
-        if self._local_only and not is_loopback(_without_port(host.decode("latin-1"))):
-            detail = "With no API key, this server answers only to localhost or a loopback address."
+        if not (self._any_name or (name := _without_port(host.decode("latin-1"))) in self._names or is_loopback(name)):
+            detail = "With no API key, this server answers only to localhost, a loopback address or its allowed_hosts."
             return JSONResponse({"detail": detail}, 403)
         return None
 

@@ -1,0 +1,2 @@
+# The settings that every service of docker-compose.yml reads: recipes, models, limits. See docs/configuration.md.
+log_level: info

@@ -1,0 +1,90 @@
+image:
+  # Each service runs PREFIX + assay-SERVICE:TAG, built from the Dockerfile's target of that name.
+  prefix: ""
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# A Secret of your own with the keys api-key and redis-url, redis-password for the built-in Redis, and optionally
+# judge-api-key. Without one, the chart makes random secrets and keeps them over upgrades. Tools that only render
+# the chart cannot keep them, so give those a Secret.
+existingSecret: ""
+
+# Assay's own settings, for every service: see docs/configuration.md. Keys do not belong here; use `api_key_env`.
+config:
+  drain_s: 60
+
+# Each service also takes nodeSelector, tolerations, affinity, runtimeClassName, env, volumes and volumeMounts.
+gateway:
+  replicas: 2
+  serviceType: ClusterIP
+  tmpSize: 256Mi
+  resources:
+    requests: {cpu: "1", memory: 1Gi}
+    limits: {memory: 4Gi}
+
+workers:
+  verifier:
+    replicas: 1
+    workers: 2 # responses at once: match it to the CPU request
+    tmpSize: 256Mi
+    resources:
+      requests: {cpu: "2", memory: 1Gi}
+      limits: {memory: 8Gi}
+    autoscaling: {maxReplicas: 8, backlogPerReplica: 20000}
+  sandbox:
+    replicas: 2
+    workers: 4
+    tmpSize: 4Gi
+    resources:
+      requests: {cpu: "4", memory: 6Gi}
+      limits: {memory: 12Gi}
+    autoscaling: {maxReplicas: 32, backlogPerReplica: 200}
+  rm:
+    replicas: 1
+    workers: 1
+    tmpSize: 1Gi
+    resources:
+      requests: {cpu: "1", memory: 512Mi}
+      limits: {memory: 2Gi}
+    autoscaling: null # each replica would add its own `concurrency` and rate limits
+
+# Needs the metric assay_backlog in the external metrics API, as prometheus-adapter offers it.
+autoscaling:
+  enabled: false
+  scaleDownAfterSeconds: 900 # rewards come in bursts, so outlast a training step
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+
+redis:
+  # For an outside Redis, set enabled to false, give the URL here or in existingSecret, and fill in `egress`.
+  enabled: true
+  url: ""
+  egress: [] # NetworkPolicy rules, such as [{to: [{ipBlock: {cidr: 10.0.0.5/32}}], ports: [{port: 6379}]}]
+  image: redis:7.4-alpine
+  storage: 8Gi
+  storageClass: ""
+  resources:
+    requests: {cpu: 500m, memory: 1Gi}
+    limits: {memory: 8Gi}
+
+networkPolicy:
+  enabled: true
+  gatewayFrom: [] # NetworkPolicy peers that may call the gateway; empty admits all, who still need the key
+  dns:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
+      podSelector: {matchLabels: {k8s-app: kube-dns}}
+
+trainer:
+  enabled: false
+  run: {} # the file that `assay train` reads: see docs/training.md
+  claim: "" # a PersistentVolumeClaim, mounted at /data, for task files, models and checkpoints
+  output: /data/runs/current
+  backoffLimit: 3
+  tmpSize: 16Gi
+  resources:
+    requests: {cpu: "8", memory: 64Gi}
+    limits: {memory: 64Gi, nvidia.com/gpu: 1}
