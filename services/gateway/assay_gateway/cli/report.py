@@ -106,7 +106,7 @@ def _tally(path: str, tasks_path: str | None, arguments: argparse.Namespace) -> 
     source = ResultFile(path)
 
     def results() -> Iterator[Result]:
-        with progress(source.file, "result") as advance:
+        with progress(source.file.size, "result") as advance:
             for number, result in enumerate(source.results(), 1):
                 if not number % _PROGRESS_STEP:
                     advance(source.file.bytes_read, _PROGRESS_STEP)

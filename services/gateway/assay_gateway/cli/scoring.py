@@ -21,7 +21,6 @@ from assay_gateway.machine import usable_cores
 
 if TYPE_CHECKING:
     from assay_gateway.files.reader import TaskFile
-    from assay_gateway.files.rows import RowFile
 
 LEAST_BATCHES_AHEAD = 16
 """Batches that may be in work behind the oldest unwritten one. This is what keeps memory flat."""
@@ -116,7 +115,7 @@ class Grading:
 def score_file(
     source: "TaskFile", arguments: argparse.Namespace, *, show_progress: bool, earlier: Earlier | None = None
 ) -> Generator[Scored]:
-    with closing(Grading(arguments)) as grading, progress(source.file, "response", show_progress) as advance:
+    with closing(Grading(arguments)) as grading, progress(source.file.size, "response", show_progress) as advance:
         for batch, future, positions, bytes_read in _submitted(source, grading, earlier):
             results = future.result()
             for result in results if positions else ():
@@ -168,21 +167,21 @@ def _with_id(task: Any, position: int) -> Any:
 
 
 @contextmanager
-def progress(file: "RowFile", noun: str, wanted: bool = True) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to tell how many bytes are done in all, and how many more items."""
+def progress(total: int | None, noun: str, wanted: bool = True) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to tell how much of the total is done, and how many more items."""
     if not (wanted and sys.stderr.isatty()):
-        yield lambda bytes_read, items: None
+        yield lambda reached, items: None
         return
     from tqdm import tqdm  # slow to import, and a pipeline never shows it
 
-    layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]" if file.size else "{desc} [{elapsed}]"
+    layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]" if total else "{desc} [{elapsed}]"
     done = 0
-    with tqdm(total=file.size, desc=count(0, noun), bar_format=layout, leave=False, miniters=0) as bar:
+    with tqdm(total=total, desc=count(0, noun), bar_format=layout, leave=False, miniters=0) as bar:
 
-        def advance(bytes_read: int, items: int) -> None:
+        def advance(reached: int, items: int) -> None:
             nonlocal done
             done += items
             bar.set_description_str(count(done, noun), refresh=False)
-            bar.update(bytes_read - bar.n)
+            bar.update(reached - bar.n)
 
         yield advance
