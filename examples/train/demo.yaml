@@ -3,11 +3,13 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 output: build/demo
 
 data:
-  sums: {path: sums.jsonl, grader: math}
+  sums: {path: sums.jsonl, grader: text}
+
+dynamic_sampling: {max_rounds: 1, max_oversampling: 3}
 
 evaluation:
   data:
-    held_out: {path: sums-held-out.jsonl, grader: math}
+    held_out: {path: sums-held-out.jsonl, grader: text}
   every: 5
   temperature: 0
 

@@ -20,20 +20,29 @@ _MATH = (
     "math_dapo_reasoning",
 )
 _SOURCES = dict.fromkeys(_MATH, "math") | dict.fromkeys(("apps", "codecontests", "codeforces", "taco"), "code")
-_PREFIXES = {"aime": "math", "numina_": "math", "searchr1_": "text"}
+_SEARCH = "searchr1_"
+_PREFIXES = {"aime": "math", "numina_": "math", _SEARCH: "text"}
 _STRUCTURED = frozenset({"instructions", "puzzle", "rubric", "sql", "verilog"})
 """Their references are never text, but a column that also holds other sources' answers has to be."""
 _TEST_LISTS = ("inputs", "outputs", "fn_name")
 
 
 def task_fields(
-    data_source: Any, ground_truth: Any, extra_info: Any = None, *, graders: Collection[str] = ()
+    data_source: Any,
+    ground_truth: Any,
+    extra_info: Any = None,
+    *,
+    graders: Collection[str] = (),
+    grader: str | None = None,
 ) -> dict[str, Any]:
     """`grader`, `reference` and, from `extra_info["grader_options"]`, `options`.
 
     The source is one of verl's, a built-in grader's name, or one of `graders`: the plug-ins and recipes on offer.
+    `grader` overrules the source, which may then be anything.
     """
-    grader = grader_for(data_source, graders)
+    grader = grader or grader_for(data_source, graders)
+    if isinstance(data_source, str) and data_source.lower().startswith(_SEARCH):  # whichever grader is to read it
+        ground_truth = reference_for("text", ground_truth)
     fields = {"grader": grader, "reference": reference_for(grader, ground_truth)}
     if isinstance(extra_info, Mapping) and (options := extra_info.get("grader_options")):
         fields["options"] = _without_nulls(_decoded(options, "`grader_options`"))
@@ -43,10 +52,10 @@ def task_fields(
 def grader_for(data_source: Any, graders: Collection[str] = ()) -> str:
     if not isinstance(data_source, str):
         raise InvalidTaskError(f"`data_source` must be text, not {type_name(data_source)}.")
+    if data_source in _SOURCES:  # first, because `math_dapo` is also a recipe, which needs counts of tokens
+        return _SOURCES[data_source]
     if data_source in graders:
         return str(data_source)
-    if data_source in _SOURCES:
-        return _SOURCES[data_source]
     for prefix, grader in _PREFIXES.items():
         if data_source.lower().startswith(prefix):
             return grader

@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, stdev
+from types import SimpleNamespace
 
 import pytest
 
@@ -152,6 +153,41 @@ def test_it_learns_and_leaves_files_that_score_again(train, tmp_path):
         again = from_lines(run_assay("score", tmp_path / f"out/{within}/step-{step:06d}.tasks.jsonl").stdout)
         stored = saved(tmp_path, step, "results", within)
         assert [each | {"seconds": 0} for each in again] == [each | {"seconds": 0} for each in stored]
+
+
+def test_a_recipe_is_told_the_lengths(train, tmp_path):
+    train(data={"ones": {"path": "ones.jsonl", "grader": "math_dapo"}})
+    penalties, clipped = logged(tmp_path, "components/overlong"), logged(tmp_path, "completions/clipped_ratio")
+    assert penalties == pytest.approx([-share for share in clipped])
+
+
+def test_a_samplers_own_log_probabilities_stay_with_their_samples(train, tmp_path, monkeypatch):
+    """vLLM needs a GPU. This stand-in samples from the policy itself, so each importance ratio must be 1."""
+    import torch
+
+    from assay_trainer.grpo import assembly
+
+    build, temperatures = assembly.build_trainer, set()
+
+    def with_a_stand_in(run):
+        def generate(prompts, num_generations, **_):
+            assert prompts == [each for each in prompts[::num_generations] for _ in range(num_generations)]
+            temperatures.add(engine.temperature)
+            with torch.no_grad():
+                tables = [trainer.model(torch.tensor([ids])).logits[0, -1].log_softmax(0) for ids in prompts]
+            tokens = [int(torch.multinomial(table.exp(), 1)) for table in tables]
+            logprobs = [[[float(table[token])]] for table, token in zip(tables, tokens, strict=True)]
+            return prompts, [[token] for token in tokens], logprobs, None
+
+        trainer, engine = build(run), SimpleNamespace(generate=generate, sync_weights=lambda: None, temperature=1)
+        trainer.use_vllm, trainer.vllm_generation, trainer._last_loaded_step = True, engine, -1
+        return trainer
+
+    monkeypatch.setattr(assembly, "build_trainer", with_a_stand_in)
+    train(dynamic_sampling=True, evaluation=HELD_OUT | {"samples": 3, "temperature": 0.5})
+    for end in ("min", "max"):
+        assert logged(tmp_path, f"sampling/importance_sampling_ratio/{end}") == pytest.approx([1] * 3, abs=1e-3)
+    assert temperatures == {1, 0.5}
 
 
 def test_lora_and_a_limit_on_prompts(train, tmp_path, capsys):

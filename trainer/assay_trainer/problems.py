@@ -1,7 +1,7 @@
 """Reads problems: tasks without responses, or rows in verl's layout, from JSON Lines or Parquet."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ class Problem:
     prompt: Prompt
     reference: Any
     options: Mapping[str, Any]
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
     def task(self, responses: list[Any], **metadata: Any) -> dict[str, Any]:
         return {
@@ -31,7 +32,7 @@ class Problem:
             "reference": self.reference,
             "options": self.options,
             "responses": responses,
-            "metadata": {"domain": self.domain, **metadata},
+            "metadata": {**self.metadata, "domain": self.domain, **metadata},
         }
 
 
@@ -82,7 +83,7 @@ def _problem(domain: str, position: int, row: Any, source: Source, chat: bool) -
         truth = row["reward_model"].get("ground_truth")
     if not name and "data_source" not in row:
         raise InvalidTaskError(f"It names no grader. Set `data.{domain}.grader`, or give each row a `grader`.")
-    fields = task_fields(name or row["data_source"], truth, row.get("extra_info"), graders=[name] if name else [])
+    fields = task_fields(row.get("data_source"), truth, row.get("extra_info"), grader=str(name) if name else None)
     # A list under this name is a question's choices. Parquet fills other rows' options in with nulls.
     own = {key: value for key, value in options.items() if value is not None} if isinstance(options, dict) else {}
     return Problem(
@@ -92,6 +93,7 @@ def _problem(domain: str, position: int, row: Any, source: Source, chat: bool) -
         _prompt(row, source, chat),
         fields["reference"],
         source.options | (fields["options"] if isinstance(fields.get("options"), dict) else own),
+        row["metadata"] if isinstance(row.get("metadata"), dict) else {},
     )
 
 

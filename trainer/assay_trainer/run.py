@@ -63,6 +63,6 @@ def _read(sources: Mapping[str, Source], folder: Path, config: RunConfig) -> dic
 def _probe(client: Client, problems: list[Problem]) -> None:
     """Finds a wrong URL, grader, column or option now, rather than after the first rollouts."""
     spread = problems[:: max(1, len(problems) // PROBED_PROBLEMS)][:PROBED_PROBLEMS]
-    results = client.score([problem.task(["1", "2"]) for problem in spread])
+    results = client.score([problem.task([{"text": text, "tokens": 1} for text in "12"]) for problem in spread])
     if all(result.status != "graded" for result in results):
         raise AssayError(f"No problem that was tried from {problems[0].domain!r} can be graded. {results[0].feedback}")

@@ -58,8 +58,8 @@ class Link:
         return self._client
 
     def _can_list_graders(self, results: list[Result]) -> bool:
-        """Scoring waits out an outage and listing does not, so the list is asked for once scoring has worked."""
-        return self._offered is None and any(result.status != "error" for result in results)
+        """Scoring waits out an outage and listing does not, so the list is asked for once a server has answered."""
+        return self._offered is None and any(result.status != "error" or result.version for result in results)
 
     def _list_graders(self) -> None:
         transport = self._opened()._transport

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-import math
+import sys
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -23,7 +23,7 @@ _log = logging.getLogger("assay")
 def checked_fallback(fallback: Any) -> float | None:
     if fallback is None:
         return None
-    if isinstance(fallback, bool) or not isinstance(fallback, int | float) or not math.isfinite(fallback):
+    if isinstance(fallback, bool) or not isinstance(fallback, int | float) or not abs(fallback) <= sys.float_info.max:
         raise AssayError(f"`fallback` must be a finite number, not {shorten(repr(fallback))}.")
     return float(fallback)
 

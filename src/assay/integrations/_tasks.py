@@ -8,10 +8,23 @@ from assay._grader import Options
 from assay._transport import Unreadable
 from assay._verl_rows import reference_for
 
+_LONGEST_LABEL = 200
 
-def build_task(grader: str, prompt: Any, label: Any, responses: list[Any], options: Any) -> Any:
+
+def routing_fields(row: Any) -> dict[str, Any]:
+    """A row's short fields, as metadata: a recipe may route on one, and the long ones would only be dead weight."""
+    return {
+        name: value
+        for name, value in (row.items() if isinstance(row, Mapping) else ())
+        if isinstance(name, str)
+        and (isinstance(value, int) or (isinstance(value, str) and len(value) <= _LONGEST_LABEL))
+    }
+
+
+def build_task(grader: str, prompt: Any, label: Any, responses: list[Any], options: Any, row: Any = None) -> Any:
     """A label that cannot be read makes an invalid task, not an exception."""
     fields = {"grader": grader, "prompt": prompt, "responses": responses, "options": options}
+    fields["metadata"] = routing_fields(row)
     try:
         return fields | {"reference": reference_for(grader, label)}
     except InvalidTaskError as error:

@@ -25,7 +25,7 @@ async def reward(args: Any, sample: Any, **_: Any) -> float | list[float]:
     # Without --group-rm, a list is the parts of one rollout, which are not each other's rivals.
     grouped = isinstance(sample, list) and bool(getattr(args, "group_rm", False))
     runs = [list(run) for _, run in groupby(samples, lambda each: _problem(args, each))]
-    tasks = [build_task(*_problem(args, run[0]), list(map(_response, run)), options) for run in runs]
+    tasks = [build_task(*_problem(args, run[0]), list(map(_response, run)), options, _metadata(run[0])) for run in runs]
 
     link = shared_link(getattr(args, "rm_url", None))
     results = await link.score_with_retries(tasks)

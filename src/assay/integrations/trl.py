@@ -95,11 +95,13 @@ class _RewardFunction:
             response |= limits.describe(tokens)
         problems = list(zip(graders, map(_without_images, prompts), references, strict=True))
         groups = list(_groups(problems, limits.group_size))
+        tasks = [
+            build_task(*problems[rows[0]], [responses[row] for row in rows], self.options, _row(columns, rows[0]))
+            for rows in groups
+        ]
 
         began = time.perf_counter()
-        results = self.link.score(
-            [build_task(*problems[rows[0]], [responses[row] for row in rows], self.options) for rows in groups]
-        )
+        results = self.link.score(tasks)
         if log_metric and results:
             for name, value in (self._metrics(results) | {"wait_s": time.perf_counter() - began}).items():
                 log_metric(f"{self.__name__}/{name}", value)
@@ -141,6 +143,12 @@ def _column(columns: Mapping[str, Any], name: str, argument: str) -> Sequence[An
             f"Give reward_function another `{argument}`."
         )
     return [plain(cell) if hasattr(cell, "tolist") else cell for cell in columns[name]]
+
+
+def _row(columns: Mapping[str, Any], position: int) -> dict[str, Any]:
+    return {
+        name: cells[position] for name, cells in columns.items() if isinstance(cells, list) and position < len(cells)
+    }
 
 
 def _without_images(prompt: Any) -> Any:

@@ -8,7 +8,7 @@ from assay._transport import Unreadable
 from assay._verl_rows import grader_for, task_fields
 from assay.integrations._link import shared_link
 from assay.integrations._no_grade import INVALID_TASK_REWARD, accuracy, checked_fallback, outage
-from assay.integrations._tasks import plain
+from assay.integrations._tasks import plain, routing_fields
 
 __all__ = ["compute_score"]
 
@@ -37,8 +37,9 @@ async def compute_score(
     fallback = checked_fallback(fallback)
     name = _grader_name(data_source, grader)
     task: Any = {"grader": name, "prompt": _prompt(extra_info), "response": solution_str}
+    task["metadata"] = routing_fields(extra_info) | {"data_source": data_source}
     try:
-        task |= task_fields(name, ground_truth, extra_info, graders=[name])
+        task |= task_fields(data_source, ground_truth, extra_info, grader=name)
         if options and isinstance(task.setdefault("options", {}), dict):
             task["options"] = plain(options) | task["options"]
     except InvalidTaskError as error:

@@ -65,8 +65,9 @@ class Desk:
             fallback = checked_fallback(options.pop("fallback", None))
         except AssayError as error:
             raise MalformedError(str(error)) from None
-        known = offered[grader]["options"].get("properties")
-        if known is not None and (unknown := options.keys() - known.keys()):
+        schema = offered[grader]["options"]
+        known = schema.get("properties", {})
+        if schema.get("additionalProperties") is False and (unknown := options.keys() - known.keys()):
             name = shorten(min(unknown))
             raise MalformedError(f"{grader!r} has no option {name!r}.{suggestion(name, [*known, 'fallback'])}")
         return Call(request, grader, options, fallback)

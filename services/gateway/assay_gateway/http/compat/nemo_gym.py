@@ -67,7 +67,8 @@ def add_route(app: FastAPI, service: Service) -> None:
         body = await read_json(request, service.settings)
         asked = as_struct(body, GymRequest)
         prompt, response = _prompt(asked.responses_create_params), _response(asked.response, call.options)
-        (reward,) = await desk.rewards(call, [build_task(grader, prompt, _label(asked), [response], call.options)])
+        task = build_task(grader, prompt, _label(asked), [response], call.options, body)
+        (reward,) = await desk.rewards(call, [task])
         return json_reply(body | _verdict(reward, body))
 
 
