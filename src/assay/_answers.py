@@ -120,6 +120,8 @@ def stated(response: str) -> list[str]:
             continue
         if '"' in statement[0] and (value := _JSON_VALUE.match(rest)):
             marks.append(Mark(statement.start(), start + value.end(), value[1] or value[0]))
+        elif rest.startswith("```") and (end := response.find("```", start + 3)) >= 0:
+            marks.append(Mark(statement.start(), end + 3, unfenced(response[start : end + 3])))
         elif text := up_to_explanation(rest):
             marks.append(Mark(statement.start(), start + len(text), _TEXT_COMMAND.sub(r"\1", text)))
     return _side_by_side(response, marks)

@@ -1,0 +1,1 @@
+"""The jobs of the sql, program_io and puzzle graders. Each writes one JSON report to descriptor 3."""

@@ -1,0 +1,30 @@
+"""Runs one of the jobs of `assay_sandbox.inside.domains`, and reads its report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from assay import _json
+from assay._contract import Verdict
+from assay_sandbox.code.outcome import crash
+from assay_sandbox.jail import Call, Jail, Limits, Program, Toolchain
+
+
+class JobFailedError(Exception):
+    """The message is words to follow "The query" or "The program"."""
+
+    def __init__(self, verdict: Verdict, what: str) -> None:
+        super().__init__(what)
+        self.verdict = verdict
+
+
+def run_job(
+    jail: Jail, toolchain: Toolchain, job: Call, limits: Limits, files: Mapping[str, bytes] = {}
+) -> dict[str, Any]:
+    """The report, with the job's standard output as `stdout`."""
+    run = jail.run(Program(toolchain, job, files, limits=limits, replies=True))
+    if outcome := crash(run):
+        raise JobFailedError(outcome.verdict, outcome.what)
+    try:
+        return dict(_json.loads(run.reply), stdout=run.stdout)
+    except (ValueError, TypeError):
+        raise JobFailedError("runtime_error", "exited before it had a result") from None

@@ -1,0 +1,1 @@
+"""The parts of the puzzle grader, and the generators of `assay generate`."""
