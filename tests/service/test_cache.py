@@ -46,3 +46,15 @@ def test_the_least_recently_used_makes_room():
     assert workers.asked == 3
     workers.score(2)
     assert workers.asked == 4
+
+
+def test_responses_that_differ_only_in_thinking_share_a_grade_unless_thinking_counts(gateway):
+    def rewards(grader, **fields):
+        responses = ["<think>7</think><answer>31337</answer>", "x<think>8</think><answer>31337</answer>"]
+        return [each["reward"] for each in gateway.score({"grader": grader, "responses": responses, **fields})]
+
+    before = gateway.metric("assay_cache_misses_total")
+    assert rewards("math", reference="31337") == [1, 1]
+    assert gateway.metric("assay_cache_misses_total") == before + 1
+    assert rewards("format") == [1, 0]
+    assert rewards("format", reference={"pattern": "x<think>8.*"}, options={"thinking": "none"}) == [0, 1]

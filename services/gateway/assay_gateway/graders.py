@@ -32,6 +32,8 @@ class GraderEntry(NamedTuple):
     """Whether the same input is known to earn the same result, which may then be cached."""
     group: bool = False
     """Whether a response's reward depends on the others of its task."""
+    blind_to_thinking: bool = False
+    """Whether it is known never to look at the thinking unless a task's options say so."""
 
 
 @cache
@@ -56,7 +58,10 @@ def discover(settings: Settings) -> dict[str, GraderEntry]:
         service, package = entry.name, entry.load()
         for _, name, _ in pkgutil.iter_modules(package.__path__):
             group = name in getattr(package, "GROUP_GRADERS", ())
-            found[name] = GraderEntry(name, service, service, f"{entry.module}.{name}", service != MODEL_SERVICE, group)
+            blind = name not in getattr(package, "THINKING_GRADERS", ())
+            found[name] = GraderEntry(
+                name, service, service, f"{entry.module}.{name}", service != MODEL_SERVICE, group, blind
+            )
     # A plug-in outranks a built-in grader, so that a new release never changes what a name means to its operator.
     plugins = {entry.name: entry.value for entry in _installed("assay.graders")} | settings.plugins
     for name, target in plugins.items():

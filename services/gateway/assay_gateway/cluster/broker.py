@@ -68,6 +68,7 @@ def celery_app(url: str) -> celery.Celery:
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_channel_error_retry=True,
-        broker_transport_options=_TIMEOUTS | {"max_retries": 0},
+        # Gateways send lost chunks again, so Celery need not write each one back to Redis until it is acknowledged.
+        broker_transport_options=_TIMEOUTS | {"max_retries": 0, "ack_emulation": False},
     )
     return app

@@ -8,7 +8,7 @@ from functools import partial
 from assay import _json
 from assay._errors import InvalidTaskError
 from assay_gateway.engine.dispatcher import Dispatcher, dispatch
-from assay_gateway.engine.validation import RecipeTask, problem_for
+from assay_gateway.engine.validation import RecipeTask, needed_texts, problem_for
 from assay_gateway.pool import Item, Outcome, Problem
 from assay_gateway.pool.backlog import Receiver
 from assay_gateway.recipes.parts import Ask
@@ -75,13 +75,15 @@ class _Order:
                     done(invalid(error))
                     return
                 self._scores[part, text] = waiting = [done]
-                self._send(problem, text, partial(self._hear, part, text, waiting))
+                (needed,) = needed_texts(part.entry, problem.content, [text])
+                self._send(problem, needed, partial(self._hear, part, text, waiting))
 
     def _problem(self, part: Ask) -> Problem:
         if part not in self._problems:
             task = self._task
             content = task.recipe.content(part, self.reference, self._options)
-            self._problems[part] = problem_for(part.entry, content, task.prompt, task.messages, task.responses)
+            group = needed_texts(part.entry, content, task.responses) if part.entry.group else []
+            self._problems[part] = problem_for(part.entry, content, task.prompt, task.messages, group)
         return self._problems[part]
 
     def _hear(self, part: Ask, text: str, waiting: list[Done], outcome: Outcome) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from assay import _json
 from assay._contract import TASK_FIELDS
 from assay._errors import InvalidTaskError
-from assay._grader import Context
+from assay._grader import Context, Options
 from assay._reading import prompt_messages, prompt_text, response_text, type_name
 from assay._text import shorten, suggestion
 from assay._transport import encode_fields, task_fields, task_id
@@ -17,6 +17,7 @@ from assay_gateway.recipes import Recipe
 from assay_gateway.recipes.scores import Sample
 
 _KNOWN_FIELDS = frozenset(TASK_FIELDS)
+_CLOSING_TAG = Options().thinking_tags[1]
 
 
 Offer = Mapping[str, GraderEntry | Recipe]
@@ -64,9 +65,17 @@ def validate(task: Any, position: int, graders: Offer) -> GraderTask | RecipeTas
     messages = prompt_messages(fields.get("prompt")) if MODEL_SERVICE in services else ()
     shared = identifier, position, grader.name, services, content, prompt, responses, metadata
     if isinstance(grader, GraderEntry):
+        responses[:] = needed_texts(grader, content, responses)
         return GraderTask(*shared, problem_for(grader, content, prompt, messages, responses))
     grader.check_options(_json.loads(content)[1] if fields.get("options") else {})
     return RecipeTask(*shared, grader, messages, [*map(_sample, responses, sent)])
+
+
+def needed_texts(grader: GraderEntry, content: bytes, responses: list[str]) -> list[str]:
+    """Thinking is most of a response, so where it cannot count it is not hashed, queued or sent to a worker."""
+    if not grader.blind_to_thinking or b'"thinking' in content:
+        return responses
+    return [text[max(0, text.rfind(_CLOSING_TAG)) :] for text in responses]
 
 
 def problem_for(
