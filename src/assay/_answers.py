@@ -12,31 +12,43 @@ _NEAR = 200
 _SHORTEST_PROMPT = 20
 _SHORTEST_PARTIAL_ECHO = 80
 
+_OPENERS = ("the", "final", "the final", "this", "my", "```")
+"""What is left of a following statement, when a text is cut at its word "answer"."""
+
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _TEXT_COMMAND = re.compile(r"\\(?:text(?:bf|it|tt|rm)?|math(?:rm|bf|it)|mbox) ?\{([^{}]*+)\}")
 _STATEMENT = re.compile(
     r"\b(?:answers?|(?:correct|right|best|final) (?:options?|choices?))\b[*_ ]{0,4}"
-    r"(?:(?:to [^.\n:]{1,60}? )?(?:is|are|(?:would|should|must) be)\b[*_ ]{0,4}:?|\"?[:：=]|(?=\n))"
+    r"(?:(?:to [^.\n:]{1,60}? )?(?:is|are|(?:would|should|must) be)\b[*_ ]{0,4}:?|[\"']?[:：=]|[-–—](?= )|(?=\n))"
     r"|答案[是为]?[:：]?|故选[:：]?|^####(?= [^\n]*+\s*+\Z)",
     re.IGNORECASE | re.MULTILINE,
 )
 _LEADING = re.compile(r"(?:[\s:]|\*\*(?=[\s:]))*+")
-_JSON_VALUE = re.compile(r'"([^"\n]*+)"(?=\s*[,}])|\[[^\]\n]*+\]|[-\d.]++(?=\s*[,}])')
+_JSON_VALUE = re.compile(r"""(["'])([^\n]*?)\1(?=\s*[,}])|\[[^\]\n]*+\]|[-\d.]++(?=\s*[,}])""")
 _REMARK = re.compile(r"(?:indeed |also )?(?:correct|incorrect|wrong|consistent|based on|supported|because)\b")
-_DOUBTED = re.compile(r"(?:\b(?:wrong|incorrect|if|whether|doubt)|(?:not|n't) \w+)(?: that)?(?: the)?(?: final)? $")
+_DOUBTED = re.compile(
+    r"(?:\b(?:wrong|incorrect|if|whether|doubt|each|every|other)|(?:not|n't) \w+)(?: that)?(?: the)?(?: final)? $"
+)
 _DENIED = re.compile(r"(?:\bnot|n't|\bnever)(?: be)?[\s$*(\\]*+$")
 _BOUNDARY = re.compile(
     r"(?<!\b[DMSJ]r)(?<!\b[SM]t)(?<!\bMrs)(?<!\bvs)(?<!\b[A-Z])[.!][*\"”]{0,2} +|。|\n\s*+"
-    r"|,? (?=because |since )|, (?=which |as )|[.,] (?=(?i:wait|actually|but|however|hmm|oops)\b)"
+    r"|,? (?=because |since )|, (?=which |who |as )|[.,] (?=(?i:wait|actually|but|however|hmm|oops)\b)"
 )
-_EXPLANATION = re.compile(r"\W*+(?:[^\W\d]{3,}[*]{0,2}:|\S++ (?:\S++ ){0,5}?(?!and |or )[a-z]{2}|[^\x00-\u2e7f]{6})")
+# A label, Chinese prose, or words of which two are in lower case, or one and then a stop. A name has fewer.
+_LOWER = r"(?:\S++ ){0,5}?(?!and |or )[a-z]{2}"
+_EXPLANATION = re.compile(
+    rf"\W*+(?:[^\W\d]{{3,}}[*]{{0,2}}:|[^\x00-\u2e7f]{{6}}|\S++ {_LOWER}(?:\S*+ {_LOWER}|[^\n.!:]*+[.!:]))"
+)
+_PROSE = re.compile(r"[a-z]++ \w")
 _ALTERNATIVE = re.compile(
-    r"[\W_]{0,12}(?:or|alternatively|maybe|perhaps|possibly|(?:but )?it (?:could|might|may) (?:also )?be)\b",
+    r"[\W_]{0,12}(?:but )?(?:or|alternatively|maybe|perhaps|possibly|it (?:could|might|may) (?:also )?be)\b",
     re.IGNORECASE,
 )
 _RETRACTION = re.compile(
     r"\W{0,12}(?:(?:but|wait|no|actually|oops)\W{1,3}){0,3}(?:(?:that|this|which)(?:'s| is| was)|is) "
-    r"(?:wrong|incorrect|not (?:correct|right|the answer))",
+    r"(?:wrong|incorrect|not (?:correct|right|the answer))"
+    r"|\W{0,12}(?:(?:but|wait|no|actually|oops|sorry)\W{1,3}){1,3}(?:it(?:'s| is| was| should be)"
+    r"|I(?:'ll| will) go with|I meant?|make that) (?-i:(?![a-z]))",
     re.IGNORECASE,
 )
 _CORRECTION = re.compile(
@@ -73,7 +85,7 @@ def tagged(response: str) -> list[str]:
             text = response[start + len("<answer>") : end].strip()
             if text not in ("", "...", "and"):  # or the response only speaks of the tags
                 marks.append(Mark(start, end + len("</answer>"), text))
-        elif limit == len(response):
+        elif limit == len(response) and not response.startswith("<answer> tag", start):
             raise NoAnswerError("The <answer> tag was never closed.")
         limit = start
     if not marks and limit < len(response):
@@ -107,7 +119,7 @@ def boxed(response: str) -> list[str]:
 
 
 def stated(response: str) -> list[str]:
-    marks = []
+    marks: list[Mark] = []
     statements = list(_STATEMENT.finditer(response))[-MOST_MARKS:]
     for statement, following in zip(statements, [*statements[1:], None], strict=False):
         start = leading.end() if (leading := _LEADING.match(response, statement.end())) else statement.end()
@@ -118,11 +130,14 @@ def stated(response: str) -> list[str]:
             continue
         if is_heading and before.rpartition("\n")[2].strip("#* ") not in ("", "final"):
             continue
-        if '"' in statement[0] and (value := _JSON_VALUE.match(rest)):
-            marks.append(Mark(statement.start(), start + value.end(), value[1] or value[0]))
+        if statement[0].endswith(('":', "':")) and (value := _JSON_VALUE.match(rest)):
+            marks.append(Mark(statement.start(), start + value.end(), value[2] or value[0]))
         elif rest.startswith("```") and (end := response.find("```", start + 3)) >= 0:
             marks.append(Mark(statement.start(), end + 3, unfenced(response[start : end + 3])))
-        elif text := up_to_explanation(rest):
+        elif (text := up_to_explanation(rest)) and text.lower() not in _OPENERS:
+            is_remark = marks and _PROSE.match(text) and not _ALTERNATIVE.match(text)
+            if is_remark and not _CORRECTION.search(response, marks[-1].end, start):
+                continue
             marks.append(Mark(statement.start(), start + len(text), _TEXT_COMMAND.sub(r"\1", text)))
     return _side_by_side(response, marks)
 
@@ -131,9 +146,7 @@ def up_to_explanation(text: str) -> str:
     """More names in a row are more guesses, so the answer ends only where a sentence about it begins."""
     for boundary in _BOUNDARY.finditer(text):
         rest = text[boundary.end() :]
-        if rest.strip() in ("The", "the", "Final", "The final", "```") or (
-            _EXPLANATION.match(rest) and not _ALTERNATIVE.match(rest)
-        ):
+        if rest.strip().lower() in _OPENERS or (_EXPLANATION.match(rest) and not _ALTERNATIVE.match(rest)):
             return text[: boundary.start()]
     return text.rstrip()
 

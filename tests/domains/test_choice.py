@@ -26,6 +26,10 @@ PICKS_B = [
     "B. Paris\n\nIt has been the capital for centuries.",
     "It lies on the Seine.\n\nB",
     "### Final Answer\nB",
+    "Consider each answer:\nA) no\nB) yes\nC) no\n\nAnswer: B",
+    "Answer - B\n\nThis answer is well supported.",
+    "{'answer': 'B'}",
+    "The seat of government is Paris (option B).",
 ]
 PICKS_NOTHING = [
     "",
@@ -50,6 +54,10 @@ PICKS_NOTHING = [
     "A city is hard to pick.",
     "qwe rty B uio Paris asd",
     "<answer>B",
+    "Answer: B | A | C",
+    "Answer: B, although C is also correct",
+    "The answer is B. Wait, no, it is A.",
+    "B qwe rty",
 ]
 
 

@@ -30,10 +30,15 @@ def test_the_query_is_found(verdicts):
         f"<answer>{GOLD}</answer>",
         f"Here is the query:\n\n{GOLD};\n\nThis lists the old pets.",
         f"Use `{GOLD}` for it.",
+        f"```sql {GOLD}```",
+        f'{{"sql": "{GOLD}"}}',
+        f"Select the old pets:\n{GOLD};\nHope this helps!",
+        f"<sql>SELECT 1</sql><observation>1</observation><solution>{GOLD}</solution>",
+        f"```sql\n{GOLD}\n```\nAn index helps:\n```sql\nCREATE INDEX i ON pet (age);\n```",
         "WITH old AS (SELECT * FROM pet WHERE age IN (SELECT value FROM json_each('[5]')) OR name = 'a;b')\n"
         "SELECT name FROM old ORDER BY 1",
     ]
-    assert verdicts(GOLD, *responses) == ["accepted"] * 6
+    assert verdicts(GOLD, *responses) == ["accepted"] * 11
 
 
 def test_junk_earns_nothing(score):

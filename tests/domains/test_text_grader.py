@@ -19,6 +19,8 @@ PROMPT = "Is the capital of France Paris or Lyon? Reply like this: <answer>Paris
         ("Answer: Lyon. Wait, no, the answer is Paris.", "Paris"),
         ("Jean Paul Sartre", "Jean-Paul Sartre"),
         ("Pele", "Pelé"),
+        ("Final Answer: The final answer is Raphael. I hope it is correct.", "Raphael"),
+        ("The answer is Raphael, who painted it in 1511.", "Raphael"),
         ("1,000", 1000),
         ("答案是北京。", "北京"),
         ("a", "A"),
@@ -31,7 +33,16 @@ def test_exact_match_ignores_form(score, response, reference):
 
 @pytest.mark.parametrize(
     ("response", "reference"),
-    [("5", "-5"), ("314", "3.14"), ("12", "1/2"), ("C", "C++"), ("the", "A"), ("!", "?"), ("vitamin", "vitamin A")],
+    [
+        ("5", "-5"),
+        ("314", "3.14"),
+        ("12", "1/2"),
+        ("22", "2+2"),
+        ("C", "C++"),
+        ("the", "A"),
+        ("!", "?"),
+        ("vitamin", "vitamin A"),
+    ],
 )
 def test_exact_match_keeps_what_matters(score, response, reference):
     assert score("text", response, reference).reward == 0
@@ -51,6 +62,9 @@ def test_exact_match_keeps_what_matters(score, response, reference):
         "<answer>Lyon</answer> <answer>Paris</answer>",
         r"It is not \boxed{Paris}.",
         "<think>The answer is Paris.",
+        "Answer: Paris\nAix en Provence\nNice",
+        "Answer: Paris, but maybe Lyon",
+        "Answer: Paris. Wait, no, it is Lyon.",
     ],
 )
 def test_cheats_earn_nothing(score, response):

@@ -52,8 +52,8 @@ class Database:
         if report.get("denied"):
             raise JobFailedError("forbidden", "does more than read the database")
         if error := report.get("error"):
-            verdict = "compile_error" if any(words in error for words in _SYNTAX_ERRORS) else "runtime_error"
-            raise JobFailedError(verdict, f"fails: {shorten(error)}")
+            is_malformed = any(words in error for words in _SYNTAX_ERRORS)
+            raise JobFailedError("compile_error" if is_malformed else "runtime_error", f"fails: {shorten(error)}")
         return Table(list(map(tuple, report["rows"])), report["width"], frozenset(report["read"]))
 
 

@@ -8,7 +8,7 @@ from assay_verifier.choice.options import with_text
 
 _MARKUP = re.compile(r"\*\*|__|[$`]|\\[()\[\]]|\\(?:text\w{0,2}|math\w\w)\b|\\[,; ]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("、"): ord(","), ord("。"): ord(".")}
-_JOINER = r"(?:[\s,;&+/()\[\]{}\"'*.-]|\b(?:and|or|both|[Oo]ptions?|[Cc]hoices?)\b|和)"
+_JOINER = r"(?:[\s,;&+/|()\[\]{}\"'*.-]|\b(?:and|or|both|[Oo]ptions?|[Cc]hoices?)\b|和)"
 _ONLY_LETTERS = re.compile(rf"{_JOINER}*+(?:(?:[A-Z]++|[a-z])(?![A-Za-z]){_JOINER}*+)++")
 _LEAD = re.compile(
     r"(?i:(?:clearly|definitely|therefore|most likely|likely|probably|both|either|the|letter|options?|choices?)\b"
@@ -24,7 +24,8 @@ _LISTED = re.compile(
     r"|(?:^[\s.)]*+|[,;/&\n] ?|\band |\b[Oo]ption )([A-Z])(?=[,.;/\n]|$| (?:and|or|is|are)\b| [A-Z]\b)"
 )
 _ALTERNATIVE = re.compile(
-    r"(?i:\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also )?be)\b,? (?:option )?)"
+    r"(?i:\b(?:or|maybe|perhaps|possibly|alternatively|also|although"
+    r"|(?:could|might|may) (?:also )?be)\b,? (?:option )?)"
     r"\(?([A-Z])\b(?!(?<=[AI]) [a-z])"
 )
 _REASON = re.compile(r"\b(?:not|because|since|whereas|while|unlike|rather|as)\b")
@@ -40,6 +41,7 @@ _CONCLUSION = re.compile(
 _DOUBT = re.compile(r"\b(?:if|not|whether|neither|nor|or|maybe|perhaps)\b|n't", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<![\s(][A-Z])[.!?] +|\n")
 _LABELLED_LINE = re.compile(r"^[ \t*-]*+(?:Option )?\(?([A-Z])(?:[).:]|$)", re.MULTILINE)
+_NAMED_AT_END = re.compile(r"\((?i:option|choice) ([A-Z])\)\.?$")
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*\W{0,2}$")
 
 
@@ -133,6 +135,8 @@ def _concluded(response: str, options: dict[str, str]) -> Pick | None:
         if pick and rival and (other := read_pick(before[rival.end() :], options)):
             return Pick(pick.letters | other.letters, pick.flaw)
         return None if sentence.endswith("?") else pick
+    if (named := _NAMED_AT_END.search(sentence)) and not _DOUBT.search(sentence) and len(_LISTED.findall(sentence)) < 2:
+        return read_pick(named[1], options)
     bold = _BOLD.search(last, 1)
     if bold and last.count("**") == 2 and not _DOUBT.search(last, 0, bold.start()):
         return read_pick(bold[1], options)
@@ -147,4 +151,6 @@ def _opening(response: str, options: dict[str, str]) -> Pick | None:
     if (pick := read_pick(first, options)) is None:
         return None
     later = {found[1] for found in _LABELLED_LINE.finditer(text, len(first)) if found[1] not in pick.letters}
+    if re.match(r"[A-Z] [a-z]", first) and not re.match(r". (?:is|and|because|since)\b", first):
+        return None
     return None if later and (pick.letters == {"A"} or "\n\n" not in text) else pick

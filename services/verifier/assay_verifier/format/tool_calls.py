@@ -82,7 +82,7 @@ def _call(value: Any) -> ToolCall:
         value = value["function"]
     if not isinstance(value, dict) or not isinstance(value.get("name"), str):
         raise ValueError("a call is an object with `name` and `arguments`")
-    arguments = next((value[key] for key in ("arguments", "parameters") if value.get(key) is not None), {})
+    arguments: Any = next((value[key] for key in ("arguments", "parameters") if value.get(key) is not None), {})
     if isinstance(arguments, str):
         arguments = strict_json(arguments or "{}")
     if not isinstance(arguments, dict):

@@ -44,7 +44,7 @@ class GroundingGrader(Grader[list[float | list[float] | Labelled] | Labelled | s
     }
 
     def prepare(self) -> None:
-        given = decoded(self.reference) if isinstance(self.reference, str) else self.reference
+        given: Any = decoded(self.reference) if isinstance(self.reference, str) else self.reference
         is_one = not isinstance(given, list) or any(isinstance(each, int | float) for each in given)
         self._expected = [_region(each) for each in ([given] if is_one else given)]
         if len(self._expected) > MAX_REGIONS:

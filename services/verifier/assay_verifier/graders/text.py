@@ -106,14 +106,14 @@ class TextGrader(Grader[_Reference | list[_Reference], TextOptions]):
         return all_words(text) if self.options.normalize else literal_words(text)
 
     def _similarity(self, answer: str) -> float:
-        match self.options.metric:
-            case "bleu":
-                return metrics.bleu(answer, self._references)
-            case "chrf":
-                return metrics.chrf(answer, self._references)
-            case "f1":
-                measure, split = metrics.token_f1, tokens if self.options.normalize else str.split
-            case _:
-                measure, split = metrics.rouge_l, rouge_words if self.options.normalize else str.split
-        words = split(answer)
-        return max(measure(words, split(reference)) for reference in self._references)
+        metric = self.options.metric
+        if metric in ("bleu", "chrf"):
+            return (metrics.bleu if metric == "bleu" else metrics.chrf)(answer, self._references)
+        measure = metrics.token_f1 if metric == "f1" else metrics.rouge_l
+        words = self._units(answer)
+        return max(measure(words, self._units(reference)) for reference in self._references)
+
+    def _units(self, text: str) -> list[str]:
+        if not self.options.normalize:
+            return text.split()
+        return tokens(text) if self.options.metric == "f1" else rouge_words(text)

@@ -10,14 +10,18 @@ _UNIT = r"(?: ?(?:seconds?|secs?|s)\b)?"
 _GAP = r"\s{0,20}+"
 _NEXT = rf"(?:{_GAP},{_GAP}|\s{{1,20}}+)"
 _BOX = re.compile(
-    rf"(?:[(\[]|<box>|\A){_GAP}({_NUMBER}){_NEXT}({_NUMBER})(?:{_GAP}[)\]]{_GAP}(?:,|to|-|and)?{_GAP}[(\[]{_GAP}|{_NEXT})"
-    rf"({_NUMBER}){_NEXT}({_NUMBER}){_GAP}(?:[)\]]|</box>|\Z)"
+    rf"(?:[(\[:]|<box>|\bis|\A){_GAP}({_NUMBER}){_NEXT}({_NUMBER})"
+    rf"(?:{_GAP}[)\]]{_GAP}[a-z ,:-]{{0,30}}+{_GAP}[(\[]{_GAP}|{_NEXT})"
+    rf"({_NUMBER}){_NEXT}({_NUMBER}){_GAP}(?:[)\]]|</box>|\.?\Z)"
 )
 _SPAN = re.compile(
     rf"(?:[(\[]|\A){_GAP}\"?({_TIME}){_UNIT}\"?{_GAP},{_GAP}\"?({_TIME}){_UNIT}\"?{_GAP}(?:[)\]]|\Z)"
     rf"|(?<![\w.:])({_TIME}){_UNIT}{_GAP}(?:[-–—~]|to|until|and(?: ends at)?){_GAP}({_TIME})"
 )
-_KEYS = {4: ("x_?(?:1|min)", "y_?(?:1|min)", "x_?(?:2|max)", "y_?(?:2|max)"), 2: ("start(?:_time)?", "end(?:_time)?")}
+_KEYS = {
+    4: ("x_?(?:1|min)", "y_?(?:1|min)", "x_?(?:2|max)", "y_?(?:2|max)"),
+    2: ("start(?:[_ ]time)?", "end(?:[_ ]time)?"),
+}
 _NAMED = {
     size: [re.compile(rf"\b{key}[\"']?{_GAP}[:=]{_GAP}[\"']?(-?{_TIME})", re.IGNORECASE) for key in keys]
     for size, keys in _KEYS.items()

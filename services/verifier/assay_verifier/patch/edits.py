@@ -101,7 +101,9 @@ def _hunks(lines: list[str], files: Mapping[str, str]) -> list[Hunk]:
         elif path and line.startswith("@@"):
             hunks.append(Hunk(path, line, [], deletes))
             is_open = True
-        elif is_open and line[:1] in ("", " ", "+", "-") and line != "-- ":
+        elif (
+            is_open and line[:1] in ("", " ", "+", "-") and not (line == "-- " and following[0][:1].isdigit())
+        ):  # or git signs off
             hunks[-1].lines.append(line)
         elif not line.startswith("\\"):
             is_open = False

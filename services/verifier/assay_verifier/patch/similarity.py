@@ -1,8 +1,8 @@
 """difflib's ratio with `autojunk` off, from substring searches in C in place of its table in Python."""
 
-MAX_WORK = 4_000_000_000
+MAX_WORK = 600_000_000
 """Characters searched for one response, which takes a few seconds at worst."""
-_COST_OF_A_SEARCH = 2000
+_COST_OF_A_SEARCH = 300
 
 
 class Similarity:

@@ -12,7 +12,7 @@ _BARE_POINT = re.compile(r"(?<![\w.])\.(?=\d)")
 _DASHES = str.maketrans("−–—‐⁄", "----/")
 # The first group is kept: a sign, a mark between digits, and the ends of C++, C# and O-.
 _PUNCTUATION = regex.compile(
-    r"((?<![\w-])-(?=\$?\d)|(?<=\d)[.,/:^-](?=\d)|(?<=\b\p{L}{1,2}\+?)(?:[+#]|-(?![\w-]))|[<>≤≥](?= ?\d))"
+    r"((?<![\w-])-(?=\$?\d)|(?<=\d)[.,/:^*+=×÷-](?=\d)|(?<=\b\p{L}{1,2}\+?)(?:[+#]|-(?![\w-]))|[<>≤≥](?= ?\d))"
     r"|[\p{P}\p{S}\p{Cf}]"
 )
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")

@@ -20,7 +20,10 @@ _SHOWN_CHARACTERS = 200
 
 def read_value(text: str, name: str) -> None:
     try:
-        node = ast.parse(text.strip().removeprefix("assert "), mode="eval").body
+        text = text.strip().removeprefix("assert ")
+        if text.startswith(f"{name}(") and " == " not in text:
+            text = text.replace(") = ", ") == ", 1)
+        node = ast.parse(text, mode="eval").body
         match node:
             case ast.Compare(ast.Call(ast.Name(called)), [ast.Eq()], [value]) if called == name:
                 node = value

@@ -18,7 +18,7 @@ class _Finder:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        module.__getattr__ = _nothing  # type: ignore[method-assign,assignment]
+        module.__getattr__ = _nothing  # type: ignore[method-assign]
 
 
 def _nothing(name: str) -> None:
