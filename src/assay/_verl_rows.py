@@ -37,7 +37,7 @@ def task_fields(
 ) -> dict[str, Any]:
     """`grader`, `reference` and, from `extra_info["grader_options"]`, `options`.
 
-    The source is one of verl's, a built-in grader's name, or one of `graders`: the plug-ins and recipes on offer.
+    The source is, in this order, one of `graders`, one of verl's, or a built-in grader's name.
     `grader` overrules the source, which may then be anything.
     """
     grader = grader or grader_for(data_source, graders)
@@ -52,10 +52,10 @@ def task_fields(
 def grader_for(data_source: Any, graders: Collection[str] = ()) -> str:
     if not isinstance(data_source, str):
         raise InvalidTaskError(f"`data_source` must be text, not {type_name(data_source)}.")
-    if data_source in _SOURCES:  # first, because `math_dapo` is also a recipe, which needs counts of tokens
-        return _SOURCES[data_source]
     if data_source in graders:
         return str(data_source)
+    if data_source in _SOURCES:  # `math_dapo` is also a recipe, but that needs counts of tokens, which verl lacks
+        return _SOURCES[data_source]
     for prefix, grader in _PREFIXES.items():
         if data_source.lower().startswith(prefix):
             return grader

@@ -153,7 +153,7 @@ def test_verl_never_turns_no_grade_into_a_silent_zero(url, dead_url):
 
 def test_verl_rows():
     assert task_fields("verilog", '{"top": "m"}') == {"grader": "verilog", "reference": {"top": "m"}}
-    assert task_fields("math_dapo", "2", graders=["math_dapo"])["grader"] == "math"
+    assert task_fields("math_dapo", "2")["grader"] == "math"
     assert task_fields("searchR1_nq", {"target": ["a"]}, grader="mine") == {"grader": "mine", "reference": ["a"]}
     assert task_fields("math", "[1, 2]")["reference"] == "[1, 2]"
     for source, truth in (("my/dataset", "2"), (None, "2"), ("taco", {"assert_case": ["assert 1"], "inputs": ["1"]})):

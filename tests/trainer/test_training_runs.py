@@ -4,15 +4,14 @@ import math
 import subprocess
 import sys
 from collections import Counter
-from contextlib import contextmanager
-from pathlib import Path
 from statistics import fmean, stdev
+from threading import Timer
 from types import SimpleNamespace
 
 import pytest
 
 from assay_gateway.cli import main
-from helpers import ASSAY, as_lines, environment, from_lines, run_assay
+from helpers import ASSAY, ROOT, as_lines, environment, from_lines, run_assay
 from servers import Gateway
 from trainer.tiny import logged, save_model, saved, write_run
 
@@ -113,10 +112,11 @@ def test_dynamic_sampling_trains_only_on_groups_with_signal(train, losses, tmp_p
     assert min(logged(tmp_path, "reward")) >= 0.5
 
 
-def test_a_batch_that_cannot_be_filled_is_padded_with_nothing(train, losses, tmp_path):
+def test_a_batch_that_cannot_be_filled_is_padded_with_nothing(train, losses, tmp_path, caplog):
     train(dynamic_sampling={"pass_rate": [0.9, 0.95], "max_rounds": 2})
     assert {row[1:] for given in losses for row in given} == {(0, 0)}
     assert logged(tmp_path, "grad_norm") == [0, 0, 0]
+    assert "kept none of step 3's groups" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -208,6 +208,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one_does(train, tmp_path):
     train("--resume", trl=settings, **keys)
     resumed = weights(tmp_path), saved(tmp_path, 5), logged(tmp_path, "domains/ones/share"), logged(tmp_path, "step")
     assert resumed == unbroken
+    train("--resume", trl=settings, **keys)
+    assert weights(tmp_path) == unbroken[0]
 
 
 def test_it_stops_with_a_checkpoint_when_too_much_goes_ungraded(train, tmp_path, capsys):
@@ -236,21 +238,19 @@ def test_the_gpu_examples_name_real_settings():
 
     from assay_trainer.config import load_config
 
-    for path in Path(__file__).parents[2].glob("examples/train/*.yaml"):
+    for path in ROOT.glob("examples/train/*.yaml"):
         config = load_config(path)
         assert GRPOConfig(**config.trl | {"use_cpu": True, "bf16": False}).max_steps == config.trl["max_steps"]
         assert LoraConfig(**config.lora or {}).r
 
 
-@contextmanager
-def running(command, log):
+def run_to_the_end(command, log):
     with open(log, "w") as output:
         process = subprocess.Popen(
             list(map(str, command)), stdout=output, stderr=output, env=environment(OMP_NUM_THREADS="1")
         )
     try:
-        yield process
-        assert process.wait(300) == 0, log.read_text()
+        assert process.wait(1500) == 0, log.read_text()
     finally:
         process.terminate()
         process.wait(60)
@@ -261,8 +261,7 @@ def test_two_processes_with_groups_split_between_them(tmp_path, model):
     evaluation = HELD_OUT | {"samples": 7}
     run = write_run(tmp_path, model, settings, data=HELD_OUT["data"], dynamic_sampling=True, evaluation=evaluation)
     launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-    with running([*launcher, "--nproc-per-node", 2, "--no-python", *ASSAY, "train", run], tmp_path / "log"):
-        pass
+    run_to_the_end([*launcher, "--nproc-per-node", 2, "--no-python", *ASSAY, "train", run], tmp_path / "log")
     before, after = logged(tmp_path, "eval_ones/pass@1")
     assert before + 0.3 < after
     assert logged(tmp_path, "groups/trained")[0] == 3
@@ -270,9 +269,18 @@ def test_two_processes_with_groups_split_between_them(tmp_path, model):
     assert all(map(math.isfinite, logged(tmp_path, "loss")))
 
 
-def test_a_restart_of_the_service_costs_no_grade(train, tmp_path, monkeypatch, caplog):
-    from threading import Timer
+def test_the_demo_learns_to_add(tmp_path, url):
+    command = [*ASSAY, "train", ROOT / "examples/train/demo.yaml", "--url", url, "--output", tmp_path / "out"]
+    run_to_the_end(command, tmp_path / "log")
+    before, *_, after = logged(tmp_path, "eval_held_out/pass@1")
+    assert before + 0.4 < after
+    run_to_the_end(
+        [sys.executable, ROOT / "examples/train/curve.py", tmp_path / "out", tmp_path / "c.svg"], tmp_path / "plot"
+    )
+    assert "held_out" in (tmp_path / "c.svg").read_text()
 
+
+def test_a_restart_of_the_service_costs_no_grade(train, tmp_path, monkeypatch, caplog):
     from assay_trainer.batches import Batches
 
     with Gateway(tmp_path / "log") as server:

@@ -1,5 +1,6 @@
 """Makes each step's batch: draw, sample, grade, refill, and compute advantages. It knows nothing of torch."""
 
+import logging
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from assay_trainer.samplers import History
 UNGRADED_WINDOW = 5
 """Batches over which `max_ungraded` is measured: by default one lost batch is survived, and two are not."""
 STATE_VERSION = 1
+
+_log = logging.getLogger("assay")
 
 
 class _State(Struct):
@@ -70,6 +73,8 @@ class Batches:
             if len(kept) >= size or _is_outage(groups):
                 break
         self._yield.note_step(len(kept), _with_grades(generated))
+        if not kept:
+            policy.once(lambda: _log.warning("Dynamic sampling kept none of step %d's groups.", step + 1))
 
         for group in generated:
             group.advantages = rule.advantages(group.outcomes())

@@ -40,6 +40,7 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         super().__init__(**arguments)
         self.run = run
         self._replayed: list[Group] = []
+        self._saved_period: int | None = None
 
     def sample(self, prompts: Sequence[Prompt], count: int) -> list[list[Sample]]:
         processes = self.accelerator.num_processes
@@ -98,7 +99,8 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         batch = self.batches.next(self, step, size, self.num_generations)
         for name, value in batch.metrics.items():
             self._metrics["train"][name].append(value)
-        if every and (step + 1) % every == 0:
+        if every and step // every != self._saved_period:  # a batch may last for several steps
+            self._saved_period = step // every
             self.once(lambda: self.run.records.save("rollouts", step + 1, batch.generated))
 
         self._replayed = batch.groups
