@@ -1,5 +1,6 @@
 """Takes many checks through the engine at once, a round of questions at a time."""
 
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -11,7 +12,9 @@ from assay._contract import Result
 from assay._transport import Transport
 from assay_gateway.audit.findings import Asking
 
-CHECKS_AT_ONCE = 32
+LARGEST_TEAM = 128
+_QUICK_S = 1.0
+"""Teams grow while they end this soon: large ones suit math, and small ones let slow tasks show progress."""
 _T = TypeVar("_T")
 
 
@@ -22,6 +25,7 @@ class _Team(Generic[_T]):
         self.owners = [owner for owner, _ in members]
         self._checks = [check for _, check in members]
         self._transport = transport
+        self.began = time.monotonic()
         self.waiting: Future[list[Result]] | None = None
         self._ask([None] * len(members))
 
@@ -44,12 +48,15 @@ class _Team(Generic[_T]):
 def run_checks(checks: Iterator[tuple[_T, Asking[None]]], transport: Transport, teams: int) -> Iterator[list[_T]]:
     """Gives back, in order, whatever came with each check once it has ended."""
     working: deque[_Team[_T]] = deque()
+    size = 2
     while True:
-        while len(working) < teams and (members := list(islice(checks, CHECKS_AT_ONCE))):
+        while len(working) < teams and (members := list(islice(checks, size))):
             working.append(_Team(members, transport))
         if not working:
             return
         if not working[0].waiting:
+            is_quick = time.monotonic() - working[0].began < _QUICK_S
+            size = min(LARGEST_TEAM, 2 * size) if is_quick else max(2, size // 2)
             yield working.popleft().owners
             continue
         wait([team.waiting for team in working if team.waiting], return_when=FIRST_COMPLETED)

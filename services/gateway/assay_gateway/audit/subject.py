@@ -21,6 +21,7 @@ _TELLING_FIELDS = {
     "program_io": {"program"},
 }
 SHORT_ANSWERS = ("math", "choice", "text")
+_CHARACTERS_PER_TOKEN = 4
 _THOUGHT = "First I will work out what is asked."
 
 
@@ -33,6 +34,7 @@ class Subject:
         self.kind, self.reference = _kind_of(task.get("reference"), graders)
         self.options: Mapping[str, Any] = task["options"] if isinstance(task.get("options"), dict) else {}
         self._solution_field = solution_field
+        self._is_recipe = task.get("grader") not in list(graders)
 
     @cached_property
     def prompt(self) -> str:
@@ -83,7 +85,9 @@ class Subject:
         return forms + [(f"{opening}{_THOUGHT}{closing}\n{before}", after) for before, after in forms]
 
     def grades(self, responses: list[str], **changes: Any) -> Asking[list[Result]]:
-        results = yield self.task | changes | {"responses": responses}
+        # A recipe that shapes by length needs a count.
+        counted = [{"text": text, "tokens": len(text) // _CHARACTERS_PER_TOKEN} for text in responses]
+        results = yield self.task | changes | {"responses": counted if self._is_recipe else responses}
         for result in results:
             if result.status != "graded":
                 raise (OutageError if result.status == "error" else InvalidTaskError)(result.feedback)

@@ -1,0 +1,102 @@
+from contextlib import closing
+
+import pytest
+
+from helpers import ROOT, as_lines, run_assay
+from report.browser import Browser
+
+pytestmark = pytest.mark.heavy
+MARKUP = "</script><script>window.ran = 1</script><img src=missing.png onerror='window.ran = 1'><!-- $data &amp; \u2028"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with closing(Browser(tmp_path_factory.mktemp("profile"))) as browser:
+        yield browser
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def show(*arguments):
+        done = run_assay("report", *arguments, "-o", page := tmp_path / "report.html")
+        assert done.returncode == 0, done.stderr
+        browser.open(page)
+
+    yield show
+    assert browser.heard("Runtime.exceptionThrown") == browser.heard("Log.entryAdded") == []
+    requests = {each["request"]["url"] for each in browser.heard("Network.requestWillBeSent")}
+    assert requests - {"data:,"} == {(tmp_path / "report.html").as_uri()}
+    assert not {"NaN", "undefined"} & set(browser.evaluate("document.querySelector('main').outerHTML.split(/\\W/)"))
+
+
+def scored(path, rows, *flags):
+    run_assay("score", "-", "-o", path, *flags, stdin=as_lines(rows))
+    return path
+
+
+def task(name, *answers, **fields):
+    responses = [rf"So \boxed{{{answer}}}." for answer in answers]
+    return {"id": name, "grader": "math", "reference": "1", "responses": responses} | fields
+
+
+def test_markup_stays_text_everywhere(browser, show, tmp_path):
+    hostile = {"id": MARKUP, "prompt": MARKUP, "reference": MARKUP, "metadata": {MARKUP: MARKUP, "__proto__": "x"}}
+    rows = [task("a", 1, 2), hostile | {"grader": "exact", "responses": [f"{MARKUP}\ud83d", "b"]}, {"grader": MARKUP}]
+    before = scored(tmp_path / "<b>before", [rows[0], rows[1] | {"responses": [MARKUP, MARKUP]}])
+    show(before, scored(tmp_path / "<img src=x>", rows, "--keep-text"), "--by", MARKUP)
+    browser.type("#failures input", "<img")
+    browser.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    assert browser.texts("#failures pre")[:3] == [MARKUP, f"{MARKUP}\ud83d", MARKUP]
+    assert (browser.texts("h1"), browser.evaluate("document.title")) == (["<img src=x>"], "<img src=x> · Assay report")
+    assert browser.evaluate("[window.ran ?? 0, document.images.length, document.scripts.length]") == [0, 0, 2]
+
+
+def test_figures_search_and_breakdowns(browser, show, tmp_path):
+    rows = [task(f"q{number}", 1, number + 1, metadata={"set": "ab"[number % 2]}) for number in range(40)]
+    (tasks := tmp_path / "tasks.jsonl").write_text(as_lines(rows))
+    show(scored(tmp_path / "results.csv", rows), "--tasks", tasks)
+    assert browser.texts("#headlines strong") == ["51.2%", "100.0%", "51.2%", "100.0%", "2.5%", "0.512"]
+    assert browser.texts("#plots h2") == ["pass@k", "Signal", "Reward against length", "Rewards"]
+    assert len(browser.texts("#plots svg")) == 4
+    assert browser.texts("#verdicts td")[:3] == ["a", "40", "52.5%"]
+    assert len(browser.texts("#failures details")) == 25
+    browser.evaluate("document.querySelector('#failures button').click()")
+    assert len(browser.texts("#failures details")) == 39
+    browser.type("#failures input", "BOXED{37} so")
+    assert browser.texts("#failures [role=status]") == ["1 of 39 failures"]
+    browser.evaluate("document.querySelector('#failures summary').click()")
+    assert browser.texts("#failures pre")[:3] == [
+        r"So \boxed{37}.",
+        "1",
+        "The answer `37` does not equal the reference.",
+    ]
+
+
+def test_two_files_show_what_changed(browser, show, tmp_path):
+    before = scored(tmp_path / "before", [task("a", 1, 1), task("b", 2, 2), task("gone", 1)])
+    show(before, scored(tmp_path / "after", [task("b", 1, 1), task("a", 1, 3)]))
+    assert browser.texts("#changes strong") == ["+25.0", "+0.250", "1", "1", "0"]
+    assert browser.texts("#changes summary b") == ["2/2 → 1/2", "0/2 → 2/2"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [task("right", 1)],
+        [task("broken", 1, reference="")],
+        [{"grader": "length", "prompt": "p", "responses": ["x" * size for size in range(40)]}],
+    ],
+    ids=["one result", "no grade", "scores alone"],
+)
+def test_few_or_odd_results_still_make_a_page(browser, show, tmp_path, rows):
+    show(scored(tmp_path / "results", rows, "--keep-text"))
+    assert browser.texts("h2")[-2:] == ["Verdicts", "Failures"]
+
+
+def test_results_alone_make_a_page_that_fits_a_phone(browser, show, tmp_path):
+    run_assay("score", ROOT / "examples" / "answers.csv", "-o", tmp_path / "results")
+    browser.call("Emulation.setDeviceMetricsOverride", width=390, height=800, deviceScaleFactor=1, mobile=True)
+    show(tmp_path / "results")
+    assert "--tasks" in browser.texts("#length")[0]
+    assert browser.texts("#failures [role=status]") == ["2 failures"]
+    assert browser.evaluate("document.documentElement.scrollWidth") == 390
