@@ -84,11 +84,12 @@ def test_encodings_and_line_ends(read, monkeypatch, encoding, ending, block):
         CSV.replace("007\n", "007\n\n,,\ngrader,response,reference\n"),
         CSV.replace("reference\n", "reference,note,,\n").replace("007\n", "007,,,,,\n"),
         'grader, response, reference\nmath, √2 \u2028 😀, 007\ncode, "a, ""b""\n\tc; [{", 1/2\n',
+        *(f"```text\n{text}\n```\n" for text in (CSV, as_lines(ROWS), json.dumps(ROWS, indent=2))),
         as_parquet(ROWS),
         gzip.compress(as_parquet(ROWS)),
         b"".join(gzip.compress(as_lines([row]).encode()) for row in ROWS) + b"\0\0",
     ],
-    ids=range(19),
+    ids=range(22),
 )
 def test_every_form_reads_like_the_clean_file(read, data, name):
     assert read(data, name) == ROWS

@@ -104,8 +104,8 @@ class Grading:
         """`MATH` is `math`, unless there is a grader of that very name."""
         for task in tasks:
             name = task.get("grader") if isinstance(task, dict) else None
-            if isinstance(name, str) and name != name.lower() and name not in self._names:
-                task["grader"] = name.lower() if name.lower() in self._names else name
+            if isinstance(name, str) and name != (plain := name.strip().lower()) and name not in self._names:
+                task["grader"] = plain if plain in self._names else name
         return tasks
 
     def close(self) -> None:

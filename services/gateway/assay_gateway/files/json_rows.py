@@ -14,7 +14,9 @@ from assay_gateway.files.names import TASK_COLUMNS, plain
 Row = dict[str, Any] | Unreadable
 _UP_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\\r\n]++|\\.)*+")*+')
 _LINE_END = re.compile(rb"[\r\n]")
-_CONTENT = re.compile(rb"[^\s,]")
+_CONTENT = re.compile(rb"[^\s,`]")
+_FENCE = re.compile(rb"```\w*")
+"""Markdown's, around text that was copied from a chat."""
 
 
 def rows_of_lines(blocks: Iterable[bytes]) -> Iterator[list[Row]]:
@@ -25,7 +27,7 @@ def rows_of_lines(blocks: Iterable[bytes]) -> Iterator[list[Row]]:
             number += 1
             if line is None:
                 rows.append(Unreadable(source.too_long(number)))
-            elif line := line.rstrip(b" \t,\x0c\x1a"):
+            elif (line := line.rstrip(b" \t,\x0c\x1a")) and not _FENCE.fullmatch(line):
                 rows += _rows(line, f"Line {number}")
         yield rows
 

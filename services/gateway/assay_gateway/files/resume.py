@@ -44,10 +44,9 @@ class Resumption:
         expected = ungraded(task, position, "error", "")
         found = list(islice(self._earlier, len(expected)))
         for have, want in zip(found, expected, strict=False):
-            same_grader = have.grader == want.grader or have.status != "graded"
             if (have.task, have.index, str(have.id).strip()) != (position, want.index, str(want.id).strip()):
                 raise self._mismatch(f"its result for task {have.task} (id {have.id!r}) meets the id {want.id!r}")
-            if not same_grader and str(have.grader).lower() != str(want.grader).lower():
+            if have.status == "graded" and have.grader != want.grader:
                 raise self._mismatch(f"its task {position} was graded by {have.grader!r}, not {want.grader!r}")
         return found, len(found) < len(expected) or any(result.status == "error" for result in found)
 

@@ -27,6 +27,7 @@ _OTHER_FORMATS = {
     b"\xff\xff\xff\xff": "an Arrow file",
     b"version https://git-lfs": "a Git LFS pointer, not the data that it stands for",
 }
+_PREAMBLE = re.compile(rb"(?:\s*+(?:```|//|#)[^\r\n]*+(?:\r\n?|\n))++")
 _FIRST_LINE = re.compile(rb"\s*([^\r\n]*)[\r\n]\s*(.?)", re.DOTALL)
 
 
@@ -79,6 +80,8 @@ class RowFile:
         start = b""
         while not self._tells_the_format(start) and (block := next(blocks, None)) is not None:
             start += block
+        if (preamble := _PREAMBLE.match(start)) and _starts_a_document(start[preamble.end() :]):
+            start = b"\n" * len(preamble[0].splitlines()) + start[preamble.end() :]
         blocks = chain([start], blocks)
         if self._starts_a_table(start):
             self.is_table = True

@@ -76,8 +76,10 @@ class Table:
         for cells in self._records(header.delimiter, spaced, len(names)):
             if isinstance(cells, Unreadable):
                 yield cells
-            elif not "".join(cells).strip() or [cell.strip("\ufeff ") for cell in cells] == own_cells:
-                continue  # a blank row, or the header again where two files were joined
+            elif (
+                cells == ["```"] or not "".join(cells).strip() or [cell.strip("\ufeff ") for cell in cells] == own_cells
+            ):
+                continue  # the end of a Markdown block, a blank row, or the header again where two files were joined
             elif len(cells) < least or any(map(str.strip, cells[len(names) :])):
                 yield Unreadable(f"Line {self.line} has {len(cells)} cells, but the header has {len(names)}.")
             elif any(not cell.isascii() and _NOT_UTF8.search(cell) for cell in cells):

@@ -193,7 +193,3 @@ def _cell(value: Any) -> Any:
     if isinstance(value, str):
         return guarded(value)
     return value if value is None or type(value) in (int, float) else _json.dumps(value).decode()
-
-
-def LinesFile(path: str, source: os.stat_result) -> Output:  # noqa: N802 - the name that `assay generate` uses
-    return Output(path, [source])
