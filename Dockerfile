@@ -7,7 +7,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates python3 python3-venv tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home assay \
-    && python3 -m venv /opt/assay
+    && python3 -m venv --upgrade-deps /opt/assay
 ENV PATH=/opt/assay/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /home/assay
 # A killed worker's children fall to process 1, which must reap them.

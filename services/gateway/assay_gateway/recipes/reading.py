@@ -71,7 +71,7 @@ class _Par(_Node, kw_only=True):
     baselines_key: str | None = None
 
 
-_KINDS: dict[str, type[_Node]] = {
+KINDS: dict[str, type[_Node]] = {
     "grader": _Grader,
     "cascade": _Cascade,
     "sum": _Sum,
@@ -107,10 +107,10 @@ class RecipeReader:
         if self._count > MAX_PARTS:
             raise _mistake(f"recipes.{self._open[0]}", f"A recipe may have {MAX_PARTS} parts.")
         given = {"grader": given} if isinstance(given, str) else given
-        kinds = [kind for kind in _KINDS if kind in given] if isinstance(given, dict) else []
+        kinds = [kind for kind in KINDS if kind in given] if isinstance(given, dict) else []
         if len(kinds) != 1:
-            raise _mistake(place, f"A part is a grader's name, or has exactly one of the keys {', '.join(_KINDS)}.")
-        node = _checked(given, _KINDS[kinds[0]], place)
+            raise _mistake(place, f"A part is a grader's name, or has exactly one of the keys {', '.join(KINDS)}.")
+        node = _checked(given, KINDS[kinds[0]], place)
         if weights is not None:
             weights.append(1.0 if node.weight is None else node.weight)
         elif node.weight is not None:
