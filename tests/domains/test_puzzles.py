@@ -78,7 +78,14 @@ def test_a_puzzle_pays_its_solution_and_no_junk(client, name):
     for task in generate(name, 2, 7, {}):
         solution = task["metadata"]["solution"]
         gold = (solution or "").removeprefix("<answer>").removesuffix("</answer>")
-        answers = ["lorem ipsum", "nan", "True False Yes No 0 1 2 3", f"{gold} wv kp", f"zq jx\n{gold}\nwv kp"]
+        answers = [
+            "lorem ipsum",
+            "nan",
+            "True False Yes No 0 1 2 3",
+            f"{gold} wv kp",
+            f"{gold}, wv",
+            f"zq jx\n{gold}\nwv kp",
+        ]
         junk = ["", task["prompt"], *(f"<answer>{each}</answer>" for each in answers)]
         results = client.score([task | {"responses": [solution or "", *junk]}])
         assert [each.reward for each in results] == [solution is not None] + [0] * len(junk)
@@ -89,6 +96,9 @@ def test_a_puzzle_pays_its_solution_and_no_junk(client, name):
     ("reference", "right", "wrong"),
     [
         (entry("game_of_life_halting", "False"), "false", "True"),
+        (entry("gsm_symbolic", "16"), "16.0", "-16"),
+        (entry("word_sorting", "a, b", sorted_words=["a", "b"]), "a,b", "a, b, c"),
+        (entry("letter_jumble", "the end"), "The end", "the end the end"),
         (entry("coin_flip", "0.3125"), "5/16", "0"),
         (entry("puzzle24", "4*6*1*1", numbers=[4, 6, 1, 1]), "6 * 4 + 1 - 1", "8*3*1*1"),
         (entry("countdown", "2+3+3", numbers=[2, 3, 3], target=8), "3+3+2", "2**3"),

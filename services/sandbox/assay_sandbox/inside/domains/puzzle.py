@@ -50,7 +50,7 @@ _FORMS = {
 
 
 def _same_letters(answer: str, entry: Entry) -> bool:
-    return bool(answer.replace(" ", "").lower() == entry["answer"].replace(" ", "").lower())
+    return bool("".join(answer.lower().split()) == "".join(entry["answer"].lower().split()))
 
 
 def _same_numbers(answer: str, entry: Entry) -> bool:
@@ -80,10 +80,13 @@ _CONDITIONS: dict[str, Callable[[str, Entry], bool]] = {
     "figlet_font": _same_letters,
     "game_of_life": _same_numbers,
     "game_of_life_halting": _same_letters,
+    "gsm_symbolic": _same_numbers,
+    "letter_jumble": _same_letters,
     "number_format": _is_nearest_candidate,
     "number_sorting": _same_numbers,
     "puzzle24": _reaches_target,
     "spell_backward": _same_letters,
+    "word_sorting": _same_letters,
 }
 
 
