@@ -22,6 +22,8 @@ _APPLIED = re.compile(r"[A-Za-z]\(-?\d")
 _CAPITALS = re.compile("[A-Z]{2,}")
 _BRACES = str.maketrans("", "", "{}")
 _PLUS_MINUS = re.compile(r"[±∓]|\\pm|\\mp|\+/-")
+_DIGITS = re.compile(r"\d+")
+_PLAIN_ARITHMETIC = re.compile(r"\d++ ?(?:[-+*×·]|\\times|\\cdot) ?\d++")
 _WORK = frozenset(("pow", "factorial", "binom", "sum", "prod", "add", "mul", "root", "sin", "cos", "tan", "log_base"))
 
 
@@ -178,6 +180,9 @@ class Matcher:
         node = answer.node
         if not isinstance(node, Apply) or not self.prompt.text:
             return False
+        plain = reference.text.removeprefix("-").isdecimal() and _PLAIN_ARITHMETIC.fullmatch(answer.text)
+        if plain and set(_DIGITS.findall(answer.text)) <= set(_DIGITS.findall(self.prompt.text)):
+            return True  # the prompt may say it in words: "the sum of 6 and 7"
         steps = sum(isinstance(part, Apply) and part.op in _WORK for part in tree.walk(node))
         if steps < (1 if isinstance(reference.node, Number) else 2) or not self.prompt.asks_work():
             return False
