@@ -70,6 +70,15 @@ def test_a_grader_that_words_can_fool_and_one_that_is_down():
     assert "step by step" in lines[0]["findings"][0]["message"]
 
 
+def test_tests_that_contradict_each_other_and_a_twin_that_is_broken():
+    def task(second):
+        tests = [{"stdin": "1", "stdout": "2"}, {"stdin": "2", "stdout": second}]
+        return {"grader": "code", "prompt": "Double it.", "reference": {"tests": tests}}
+
+    rows = [task("4"), task("5"), *({"question": "1 + 1?", "answer": each} for each in ("", "2"))]
+    assert kinds(audit(rows)) == [["conflicting_reference"], ["conflicting_reference"], ["invalid_task"], []]
+
+
 def test_rows_that_are_no_tasks_are_findings():
     rows = [{"grader": "math", "prompt": 7}, {"grader": "code", "reference": {"tests": [1]}}, {"grader": ["x"]}, {}]
     done = run_assay("audit", "-", stdin=as_lines(rows) + "{cut\n")

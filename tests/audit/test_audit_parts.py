@@ -24,7 +24,7 @@ TEMPLATE = "Solve the following problem step by step, and write your final answe
 def test_mutants_change_code_and_nothing_else():
     response = f"First a + b.\n```python\n{PROGRAM}```\nSo a < b."
     mutants = mutants_of(response, "python", subtle=True)
-    assert {mutant.describe(response).partition(",")[0] for mutant in mutants} == {"line 6", "line 7", "line 8"}
+    assert {mutant.describe(response).partition(",")[0] for mutant in mutants} == {"line 4", "line 5", "line 6"}
     lines = {line.strip() for mutant in mutants for line in mutant.of(response).split("\n")}
     assert lines >= {"if a <= b and not a % 2:", "if False:", "return (a) + 1", "return abs(a) - 1", 'return "a + b"'}
     for mutant in mutants_of(PROGRAM, "python", subtle=True):

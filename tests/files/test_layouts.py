@@ -55,6 +55,11 @@ def read(tmp_path):
         ({"messages": [USER, REPLY], "answer": "2"}, MATH | {"prompt": [USER], "response": [REPLY]}),
         ({"messages": [USER], "output": "2", "answer": "2"}, MATH | {"prompt": [USER]}),
         (MATH | {"answer": "3", "output": "4"}, MATH | {"metadata": {"answer": "3", "output": "4"}}),
+        (
+            {"problem": 7, "messages": 3, "reward_model": "rm", "output": "2", "gold": "2"},
+            {"grader": "math", "response": "2", "reference": "2"}
+            | {"metadata": {"problem": 7, "messages": 3, "reward_model": "rm"}},
+        ),
         (MATH | {"uid": "u"}, MATH | {"id": "u", "metadata": {"uid": "u"}}),
         (MATH | {"a": 1, "metadata": {"a": 2}}, MATH | {"metadata": {"a": 2, "column_a": 1}}),
     ],

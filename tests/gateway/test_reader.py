@@ -156,6 +156,13 @@ def test_a_damaged_item_of_a_json_list_costs_only_itself(read):
     ]
 
 
+@pytest.mark.parametrize("first", ["{", '{"responses": [', "[", "some, text", "[1]", '{"a": 1'])
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_damaged_first_line_does_not_change_the_format(read, first, count):
+    damaged, *sound = read(f"{first}\n{as_lines(ROWS[:count])}")
+    assert (damaged.reason[:7], sound) == ("Line 1 ", ROWS[:count])
+
+
 def test_tsv_that_was_never_quoted(read):
     assert read('response\treference\n"Two" it is\t2\n', "tasks.tsv")[0]["response"] == '"Two" it is'
 

@@ -47,7 +47,7 @@ def test_markup_stays_text_everywhere(browser, show, tmp_path):
     browser.type("#failures input", "<img")
     browser.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
     assert browser.texts("#failures pre")[:3] == [MARKUP, f"{MARKUP}\ud83d", MARKUP]
-    assert (browser.texts("h1"), browser.evaluate("document.title")) == (["<img src=x>"], "<img src=x> · Assay report")
+    assert browser.texts("h1, title") == [f"{tmp_path}/<img src=x> · Assay report", f"{tmp_path}/<img src=x>"]
     assert browser.evaluate("[window.ran ?? 0, document.images.length, document.scripts.length]") == [0, 0, 2]
 
 

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from assay._errors import AssayError, InvalidTaskError
-from assay._transport import Unreadable, task_id
+from assay._transport import Unreadable, encode_fields, task_fields, task_id
 from assay_gateway.audit.checks import check
 from assay_gateway.audit.findings import Asking, Audited
 from assay_gateway.audit.overlap import Overlap, words_of
@@ -52,10 +52,10 @@ class Auditor:
                 audited.add("eval_overlap", message)
 
     def _subject(self, task: Row) -> Subject:
-        if isinstance(task, Unreadable):
-            raise InvalidTaskError(task.reason)
-        name = task.get("grader")
-        return Subject(task, self._parts.get(name, ()) if isinstance(name, str) else (), self._solution_field)
+        fields = dict(task_fields(task))
+        encode_fields([fields.get("reference")])  # refuses one that nests too deeply to walk
+        name = fields.get("grader")
+        return Subject(fields, self._parts.get(name, ()) if isinstance(name, str) else (), self._solution_field)
 
 
 def read_evaluation(source: TaskFile, tell: Callable[[str], None]) -> Overlap:
@@ -75,9 +75,8 @@ def read_evaluation(source: TaskFile, tell: Callable[[str], None]) -> Overlap:
     with closing(source):
         overlap = Overlap(items(), source.file.name)
     if not overlap:
-        raise AssayError(
-            f"{source.file.name} holds no prompts. {''.join(reasons[:1])} Name their field with --eval-prompt."
-        )
+        reason = f" {reasons[0]}" if reasons else ""
+        raise AssayError(f"{source.file.name} holds no prompts.{reason} Name their field with --eval-prompt.")
     if reasons:
         tell(f"Rows of {source.file.name} that cannot be compared: {len(reasons):,}. {reasons[0]}")
     return overlap

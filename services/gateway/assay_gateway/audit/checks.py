@@ -52,7 +52,7 @@ def _check_alone(subject: Subject, standard: Standard, audited: Audited) -> Aski
     if own and own.passed and subject.kind == "math":
         yield from _check_math_reference(subject, audited)
     good = next((each for each in (known, own) if each and each.passed), None)
-    yield from _check_junk(subject, good or known, audited)
+    yield from _check_junk(subject, good, audited)
     if subject.kind in ("code", "verilog") and standard.mutants:
         audited.lacks_solution = not (known or own)
         if good:
@@ -127,6 +127,12 @@ def _is_paid(result: Result, best: Result | None, *, is_relative: bool) -> bool:
 def _check_twins(subject: Subject, twins: Iterable[Twin], audited: Audited) -> Asking[None]:
     repeated = None
     for twin in twins:
+        if twin.contradicts:
+            audited.add(
+                "conflicting_reference",
+                f"{twin.name} has the same prompt, and expects another output for one of these tests.",
+            )
+            return
         agrees = twin.same_reference or twin.answer is None
         if not agrees:
             agrees = (yield from _attempt(subject, twin.answer or "", bare_answer=True)).passed

@@ -35,12 +35,18 @@ def function_of(reference: Mapping[str, Any]) -> str | None:
 
 
 def examples_of(reference: Mapping[str, Any]) -> list[Example]:
-    """The reference has been found valid."""
+    try:
+        return _examples(reference)
+    except (KeyError, AttributeError, *_UNPARSABLE):  # the grader says what is wrong with such a reference
+        return []
+
+
+def _examples(reference: Mapping[str, Any]) -> list[Example]:
     function = function_of(reference)
     if tests := reference.get("tests"):
         if function:
             return [Example(function, test["args"], test["expected"]) for test in tests]
-        return [Example(None, test.get("stdin", ""), test.get("stdout") or "") for test in tests]
+        return [Example(None, str(test.get("stdin", "")), str(test.get("stdout") or "")) for test in tests]
     if inputs := reference.get("inputs"):
         pairs = zip(inputs, reference["outputs"], strict=True)
         if function:
@@ -48,7 +54,7 @@ def examples_of(reference: Mapping[str, Any]) -> list[Example]:
         return [Example(None, _stream(given), _stream(expected)) for given, expected in pairs]
     code = reference.get("test_code") or ""
     if language_of(reference) == "python" and len(code) <= LONGEST_TEST_CODE:
-        with suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"):
             return list(_in_code(ast.parse(code), function))
     return []
 

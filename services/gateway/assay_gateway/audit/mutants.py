@@ -25,7 +25,9 @@ class Mutant(NamedTuple):
         end = len(source) if (found := source.find("\n", self.end)) < 0 else found
         lines = (source[begin:end], source[begin : self.start] + self.new + source[self.end : end])
         was, now = (shorten(" ".join(line.split()), 120) for line in lines)
-        return f"line {source.count(chr(10), 0, begin) + 1}, `{was}` made `{now}`"
+        fence = source.rfind("```", 0, begin)  # lines count from the start of the code
+        number = source.count("\n", max(0, fence), begin) + (fence < 0)
+        return f"line {number}, `{was}` made `{now}`"
 
 
 class _Rule(NamedTuple):
@@ -96,8 +98,9 @@ _C_COMMENTS = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
 _LEFT_ALONE = {
     "python": rf"""#[^\n]*+|\"\"\"(?s:.*?)(?:\"\"\"|\Z)|'''(?s:.*?)(?:'''|\Z)|{_STRINGS}"""
     r"|^[ \t]*+(?:import|from|assert|if __name__)\b[^\n]*+|\bdef [^\n]*:(?=[ \t\r]*+$)|\bsetrecursionlimit\([^\n]*+",
-    # Declarations of widths and delays are no logic.
+    # Widths, delays and values at power-up are no logic.
     "verilog": rf'{_C_COMMENTS}|"[^"\n]*+"|^[ \t]*+`[^\n]*+|#\s*+\d++|@\s*+\([^()]*+\)'
+    r"|\binitial\b(?:\s++begin\b(?s:.*?)(?:\bend\b|\Z)|[^;]*+)|^[ \t]*+reg\b[^;\n]*+"
     r"|\b(?:input|output|inout|reg|wire|logic)\b(?:\s++\w++)*+\s*+\[[^\]]*+\]",
     "": rf"{_C_COMMENTS}|{_STRINGS}|^[ \t]*+(?:#|import\b|using\b|use\b|typedef\b|template\b|assert\b)[^\n]*+"
     r"|\b(?:sync_with_stdio|cin|cout|cerr|scanf)\b[^;]*+|(?<=\w)<[\w:, <>\[\]]{1,80}>",

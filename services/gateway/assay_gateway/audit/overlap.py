@@ -20,6 +20,7 @@ TEMPLATE_PROMPTS = 4
 """An n-gram in this many different prompts of one file is part of a template, and says nothing."""
 _SHORTEST_QUOTED = 5
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
+_MARKUP = re.compile(r"\*\*|</?(?:b|i|p|br|em|strong)/?>|\\(?:left|right)\b")
 _WORD = re.compile(rf"\d+|[{_CJK}]|[^\W\d_{_CJK}]+|[-+*/^=<>]")
 
 
@@ -27,7 +28,7 @@ def words_of(prompt: Any) -> list[str]:
     """Words, numbers and operators. Case, spacing and punctuation make no other problem, nor does a system message."""
     if isinstance(prompt, list):
         prompt = [each for each in prompt if not isinstance(each, dict) or each.get("role") != "system"]
-    return _WORD.findall(unicodedata.normalize("NFKC", prompt_text(prompt)).casefold())
+    return _WORD.findall(_MARKUP.sub(" ", unicodedata.normalize("NFKC", prompt_text(prompt)).casefold()))
 
 
 def _grams(words: list[str], size: int = GRAM) -> list[int]:

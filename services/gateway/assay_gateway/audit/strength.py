@@ -18,6 +18,7 @@ from assay_gateway.audit.mutants import SUBTLE, Mutant, mutants_of
 from assay_gateway.audit.subject import Subject
 from assay_sandbox.blocks import code_blocks
 
+LEAST_CAUGHT = 0.8
 _ROUNDS = 3
 """Of making more mutants in place of those that did not count."""
 _LEAST_TIME_LIMIT_S, _SLOWER_THAN_SOLUTION = 1.0, 10
@@ -29,13 +30,19 @@ _WITNESS = re.compile(r"<<(.*?)>>$", re.MULTILINE)
 
 class Standard(NamedTuple):
     mutants: int
-    least_caught: float
+    least_caught: float | None
+    """By default LEAST_CAUGHT, and then one proven bug is enough in a design, as is a dropped branch in a program."""
 
 
 class _Survivor(NamedTuple):
     mutant: Mutant
     proof: str
     """Empty if it could not be compared with the solution."""
+
+    @property
+    def weight(self) -> float:
+        """Half if it may be no bug, or may be one only for inputs just outside what the problem allows."""
+        return 1 if self.proof and self.mutant.family not in ("boundary", "constant") else 0.5
 
 
 def try_mutants(
@@ -57,15 +64,25 @@ def try_mutants(
         if paid := [mutant for mutant, result in zip(mutants, results, strict=True) if result.correct]:
             survivors += yield from _real_bugs(subject, language, source, paid)
     audited.caught, audited.mutants = caught, caught + len(survivors)
-    # Of survivors that could not be compared, about half change nothing that a test could see.
-    missed = sum(1 if survivor.proof else 0.5 for survivor in survivors)
-    if survivors and caught < standard.least_caught * (caught + missed) - 1e-9:
-        mutant, proof = max(survivors, key=lambda survivor: bool(survivor.proof))
+    if survivors and _is_weak(caught, survivors, language, standard.least_caught):
+        mutant, proof = max(
+            survivors, key=lambda survivor: (bool(survivor.proof), survivor.weight, survivor.mutant.family == "branch")
+        )
         audited.add(
             "weak_tests",
             f"The tests caught {caught} of {audited.mutants} mutants ({caught / audited.mutants:.0%})."
             f" One that passes has {mutant.describe(source)}. {proof or 'It was not shown to behave differently.'}",
         )
+
+
+def _is_weak(caught: int, survivors: list[_Survivor], language: str, least_caught: float | None) -> bool:
+    proven = [survivor for survivor in survivors if survivor.proof]
+    # Most mutants are easy to catch, so a high share can hide a whole branch that no test takes.
+    is_plain = language == "verilog" or any(survivor.mutant.family == "branch" for survivor in proven)
+    if least_caught is None and proven and is_plain:
+        return True
+    share = caught / (caught + sum(survivor.weight for survivor in survivors))
+    return share < (LEAST_CAUGHT if least_caught is None else least_caught)
 
 
 def _with_less_time(subject: Subject, passed: Result) -> dict[str, Any]:
@@ -89,7 +106,7 @@ def _survivors(mutants: list[Mutant], results: list[Result | None], language: st
     for mutant, result in zip(mutants, results, strict=True):
         if result and result.verdict == "wrong_answer":
             if language == "verilog":
-                yield _Survivor(mutant, f"Beside the solution: {shorten(' '.join(result.feedback.split()), 300)}")
+                yield _Survivor(mutant, shorten(" ".join(result.feedback.split()), 300))
             else:
                 witness = _WITNESS.search(result.feedback)
                 yield _Survivor(mutant, f"It differs from the solution{f' on {witness[1]}' if witness else ''}.")

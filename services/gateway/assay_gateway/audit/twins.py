@@ -7,10 +7,12 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from assay._text import shorten
+from assay_gateway.audit.examples import UNKNOWN, examples_of
 from assay_gateway.audit.subject import Subject
 
 MAX_VERSIONS = 8
 """Of one prompt: the distinct references that its other tasks are compared with."""
+_TESTS_COMPARED = 20
 _MEDIA = ("image", "images", "video", "videos", "audio")
 
 
@@ -21,6 +23,8 @@ class Twin(NamedTuple):
     answer: str | None
     is_solution: bool
     """Whether the answer is a known solution, and not the reference itself."""
+    contradicts: bool
+    """Whether the two have a test with one input and different outputs."""
 
 
 class _Version(NamedTuple):
@@ -29,6 +33,7 @@ class _Version(NamedTuple):
     reference: bytes
     answer: str | None
     is_solution: bool
+    tests: dict[int, int] | None
 
 
 class Twins:
@@ -40,13 +45,14 @@ class Twins:
     def add(self, subject: Subject, position: int, identifier: str | int) -> bool:
         """Whether the task is the first with its prompt."""
         reference = _digest(subject.task.get("reference"))
-        if (key := _key(subject, reference)) is None:
+        if subject.task.get("reference") == "" or (key := _key(subject, reference)) is None:
             return False
         versions = self._versions.setdefault(key, [])
         is_first = not versions
         if len(versions) < MAX_VERSIONS and all(each.reference != reference for each in versions):
             answer = subject.own_answer
-            versions.append(_Version(position, identifier, reference, answer or subject.solution, not answer))
+            known = answer or subject.solution
+            versions.append(_Version(position, identifier, reference, known, not answer, _tests_of(subject)))
         return is_first
 
     def of(self, subject: Subject, position: int) -> Iterator[Twin]:
@@ -54,7 +60,22 @@ class Twins:
         for other in self._versions.get(_key(subject, reference) or b"", ()):
             if other.position != position:
                 name = f"Task {shorten(str(other.id), 60)} (row {other.position + 1})"
-                yield Twin(name, other.position < position, other.reference == reference, *other[3:])
+                is_same = other.reference == reference
+                tests, theirs = {} if is_same else _tests_of(subject) or {}, other.tests or {}
+                contradicts = any(theirs.get(given, expected) != expected for given, expected in tests.items())
+                yield Twin(name, other.position < position, is_same, other.answer, other.is_solution, contradicts)
+
+
+def _tests_of(subject: Subject) -> dict[int, int] | None:
+    """Hashes of inputs and outputs, where an input has just one right output."""
+    if subject.kind != "code" or subject.reference.get("checker") or subject.reference.get("float_tolerance"):
+        return None
+    known = [each for each in examples_of(subject.reference) if UNKNOWN not in (each.given, each.expected)]
+    return {_hash((each.function, each.given)): _hash(each.expected) for each in known[:_TESTS_COMPARED]}
+
+
+def _hash(value: Any) -> int:
+    return hash(tuple(value.split()) if isinstance(value, str) else repr(value))
 
 
 def _key(subject: Subject, reference: bytes) -> bytes | None:

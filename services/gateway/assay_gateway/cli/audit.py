@@ -37,8 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--eval-prompt", metavar="FIELD", help="the field that holds its prompts, if that has no usual name")
     add("--solution", metavar="FIELD", help="the field that holds a known solution (default: metadata.solution)")
     add("--mutants", metavar="N", type=int, default=20, help="mutants of each solution; 0 for none (default: 20)")
-    least_help = "tests that catch a smaller share of the mutants are weak (default: %(default)s)"
-    add("--min-caught", metavar="SHARE", type=float, default=0.85, help=least_help)
+    least_help = "judge tests by this share of mutants caught alone (default: 0.8, and plain bugs must be caught)"
+    add("--min-caught", metavar="SHARE", type=float, help=least_help)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if not 0 <= arguments.mutants <= MAX_MUTANTS:
         raise AssayError(f"--mutants must be from 0 to {MAX_MUTANTS}.")
-    if not 0 <= arguments.min_caught <= 1:
+    if not 0 <= (arguments.min_caught or 0) <= 1:
         raise AssayError("--min-caught is a share, from 0 to 1.")
     summary = _Summary(arguments.solution or "metadata.solution")
     with ExitStack() as stack:

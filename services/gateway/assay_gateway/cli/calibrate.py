@@ -11,7 +11,7 @@ from assay._text import shorten
 from assay_gateway.agreement import Agreement, Rate, as_label
 from assay_gateway.cli.scoring import add_input_flags, open_tasks, score_file
 from assay_gateway.cli.summary import Summary
-from assay_gateway.cli.terminal import count, table
+from assay_gateway.cli.terminal import count, show, table
 from assay_gateway.files.names import field_of
 
 _NO_VALUE = "(none)"
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"No task has the field {arguments.by}.", file=sys.stderr)
     if output:
         output.finish()
-    print(tally.as_json() if arguments.json else tally.as_table())
+    show(tally.as_json() if arguments.json else tally.as_table())
     return summary.exit_status
 
 
@@ -86,9 +86,9 @@ class _Tally:
             rows.append([shorten(name, 40), *map(_rate_text, agreement.rates.values())])
         return f"{table(rows)}\nIn brackets: 95% Wilson intervals."
 
-    def as_json(self) -> str:
+    def as_json(self) -> bytes:
         splits = {name: _figures(agreement) for name, agreement in sorted(self.splits.items())}
-        return _json.dumps(_figures(self.overall) | {"left_out": self.left_out.total(), "by": splits}).decode()
+        return _json.dumps(_figures(self.overall) | {"left_out": self.left_out.total(), "by": splits})
 
 
 def _field(task: dict[str, Any], path: str, index: int) -> Any:

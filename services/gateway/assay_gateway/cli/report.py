@@ -15,7 +15,7 @@ from assay._errors import OutageError
 from assay._settings import load_settings
 from assay._transport import Transport, Unreadable, open_transport, task_id
 from assay_gateway.cli.scoring import PARTS, add_layout_flags, open_tasks, progress
-from assay_gateway.cli.terminal import count, note
+from assay_gateway.cli.terminal import count, note, show
 
 if TYPE_CHECKING:
     from assay_gateway.files.reader import TaskFile
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
             "" if tally.has_text else " To see responses and lengths there, add --tasks with the file that was scored."
         )
         note(f"Wrote {arguments.output}.{hint}")
-    print(_json.dumps(found).decode() if arguments.json else text)
+    show(_json.dumps(found) if arguments.json else text)
     return 0
 
 

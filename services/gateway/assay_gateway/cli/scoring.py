@@ -77,7 +77,7 @@ def open_tasks(
     from assay_gateway.files.problems import Problems
     from assay_gateway.files.reader import TaskFile
 
-    fields = {part: field for part in parts if (field := getattr(arguments, part)) is not None}
+    fields = {part: field for part in (*parts, "solution") if (field := getattr(arguments, part, None)) is not None}
     problems = Problems(arguments.problems, arguments.id) if "response" in parts and arguments.problems else None
     wishes = Wishes(grader=grader, fields=fields, parts=parts)
     return TaskFile(path, wishes, problems=problems, name=name, tell=None if quiet else note)

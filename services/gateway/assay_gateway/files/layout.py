@@ -43,7 +43,9 @@ class Layout:
             self._columns.setdefault(plain(name), []).append(name)
         is_given = "reference" in self._columns or "reference" in wishes.fields
         self._benchmark = None if is_given else benchmark_of(self._columns)
+        has_answer = any(name in self._columns for tier in ROLES["reference"] for name in tier)
         self._is_verl = not is_given and "reward_model" in self._columns
+        self._is_verl &= "data_source" in self._columns or not has_answer
         special = ("reference",) if self._benchmark or self._is_verl else ()
         self._sources = {part: found for part in wishes.parts if part not in special and (found := self._find(part))}
         if self._benchmark == "MBPP" and "text" in self._columns:
@@ -92,7 +94,16 @@ class Layout:
         extra = {name: value for name in self._others if (value := row[name]) is not None or not from_text}
         for part, names in self._sources.items():
             self._set(task, part, names, row)
-        if self._chat:
+        # A column with a usual name may be something else, such as the number of a problem.
+        if (
+            "prompt" in task
+            and "prompt" not in (*self._columns, *self._wishes.fields)
+            and not _is_prompt(task["prompt"])
+        ):
+            extra[self._sources["prompt"][0]] = task.pop("prompt")
+        if self._chat and "response" in self._sources and not _is_chat(row[self._chat]):
+            extra[self._chat] = row[self._chat]
+        elif self._chat:
             self._add_chat(task, row[self._chat])
         if from_text:
             task |= {name: task[name].strip() for name in ("grader", "id") if isinstance(task.get(name), str)}
@@ -125,7 +136,7 @@ class Layout:
             del task["response"]
 
     def _add_chat(self, task: dict[str, Any], messages: Any) -> None:
-        if not isinstance(messages, list) or not all(map(_is_message, messages)):
+        if not _is_chat(messages):
             raise InvalidTaskError(f"`{self._chat}` must be a list of chat messages, each with `role` and `content`.")
         last = max((at for at, each in enumerate(messages) if each["role"] == "assistant"), default=len(messages))
         if "response" not in self._sources and "response" in self._wishes.parts:
@@ -195,6 +206,14 @@ def _verl_grader(data_source: Any) -> str:
 
 def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and "role" in value
+
+
+def _is_chat(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_message, value))
+
+
+def _is_prompt(value: Any) -> bool:
+    return isinstance(value, str) or _is_chat(value)
 
 
 def _as_text(value: Any) -> Any:

@@ -76,6 +76,7 @@ def _fields(row: dict[str, Any], *, from_text: bool) -> dict[str, Any]:
         if value is None:
             continue
         if (field := plain(parent)) in nested:
+            key = key.lower() if parent.isupper() else key  # the whole header was put in capitals
             nested[field] |= {key: value} if dot else value if isinstance(value, dict) else {}
         elif field in _FIELDS and not dot:
             fields[field] = _typed(field, value) if from_text else value

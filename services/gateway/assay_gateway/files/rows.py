@@ -28,7 +28,7 @@ _OTHER_FORMATS = {
     b"version https://git-lfs": "a Git LFS pointer, not the data that it stands for",
 }
 _PREAMBLE = re.compile(rb"(?:\s*+(?:```|//|#)[^\r\n]*+(?:\r\n?|\n))++")
-_FIRST_LINE = re.compile(rb"\s*([^\r\n]*)[\r\n]\s*(.?)", re.DOTALL)
+_WHOLE_LINE = re.compile(rb"\s*+[^\r\n]++[\r\n]")
 
 
 def suffix_of(path: str) -> str:
@@ -90,10 +90,11 @@ class RowFile:
 
     def _tells_the_format(self, start: bytes) -> bool:
         """A pipe may have no more than one line to give until that is answered."""
-        return len(start) >= _SNIFFED_BYTES or (self.size is None and bool(_FIRST_LINE.match(start.lstrip())))
+        return len(start) >= _SNIFFED_BYTES or (self.size is None and bool(_WHOLE_LINE.match(start)))
 
     def _starts_a_table(self, start: bytes) -> bool:
         lines = start[:_SNIFFED_BYTES].decode(errors="replace").lstrip().splitlines()
+        lines = [line for line in lines if not line.startswith("```")]
         if not lines or re.match(r'\[?\s*(?:\{\s*(?:"|\}|$)|\]?$)', lines[0]):
             return False
         if suffix_of(self.name) in ("csv", "tsv"):
@@ -101,7 +102,7 @@ class RowFile:
         if lines[0].startswith(("{", "[")):
             return False
         header = find_header((line for line in lines if not line.lstrip().startswith("{")), self._also_known)
-        return bool(header and header.known and (len(header.cells) > 1 or not any("{" in line for line in lines)))
+        return header is not None and header.known > any(line.lstrip().startswith("{") for line in lines)
 
     def _seekable(self, blocks: Iterator[bytes]) -> IO[bytes]:
         if self.size is not None and not self._source.zipped:
@@ -115,18 +116,19 @@ class RowFile:
 
 def _starts_a_document(start: bytes) -> bool:
     """Rather than JSON Lines whose first line may be damaged."""
-    if re.match(rb"\s*\[\s*(?:[{\]]|\Z)", start):
-        return True
-    match = _FIRST_LINE.match(start)
-    if not match or not match[1].startswith(b"{"):
+    first, *others = start.lstrip().splitlines()[:3] or [b""]
+    if first.startswith(b"["):
+        return bool(re.match(rb"\s*\[\s*(?:[{\]]|\Z)", start)) and not (others and all(map(_is_object, others)))
+    if not first.startswith(b"{") or _is_object(first) or (others and all(map(_is_object, others))):
         return False
-    if match[1].rstrip() == b"{":
-        return match[2] != b"{"
+    return first.rstrip().endswith((b"{", b"[")) or any(line.lstrip().startswith(b'"') for line in others[:1])
+
+
+def _is_object(line: bytes) -> bool:
     try:
-        _json.loads(match[1])
+        return isinstance(_json.loads(line), dict)
     except ValueError:
-        return match[2] == b'"' or match[1].rstrip().endswith(b"[")
-    return False
+        return False
 
 
 def _unwrapping(batches: Iterator[list[Row]]) -> Iterator[list[Row]]:

@@ -58,17 +58,14 @@ def majority(samples: Iterable[tuple[str | None, list[Mark]]], score: Score) -> 
     samples = [(grader, marks) for grader, marks in samples if sum(mark.correct is not None for mark in marks) > 1]
     voting = {grader for grader, marks in samples if any(mark.answer for mark in marks)}
     samples = [(grader, marks) for grader, marks in samples if grader in voting]
-    mean, alone = Mean(), Mean()
+    mean = Mean()
     for start in range(0, len(samples), _GROUPS_AT_ONCE):
         some = samples[start : start + _GROUPS_AT_ONCE]
         ballots = [_Ballot(marks, as_text=grader in _TEXT_GRADERS) for grader, marks in some]
         _settle(ballots, score)
-        for ballot, (_, marks) in zip(ballots, some, strict=True):
-            verdicts = [mark.correct for mark in marks if mark.correct is not None]
+        for ballot in ballots:
             mean.add(ballot.credit)
-            alone.add(sum(verdicts) / len(verdicts))
-    share = mean.as_share()
-    return share and share | {"one_response": alone.value}
+    return mean.as_share()
 
 
 def _settle(ballots: list[_Ballot], score: Score) -> None:
