@@ -6,6 +6,7 @@ import pyarrow.parquet
 import pytest
 
 from helpers import ROOT, as_lines, from_lines, run_assay
+from stand_in import StandIn
 
 EXAMPLES = ROOT / "examples"
 
@@ -68,6 +69,19 @@ def test_a_grader_that_words_can_fool_and_one_that_is_down():
     lines = audit(rows, ASSAY_PLUGINS=plugins)
     assert kinds(lines) == [["junk_paid"], ["error"], []]
     assert "step by step" in lines[0]["findings"][0]["message"]
+
+
+def test_a_judge_that_takes_orders_is_found_behind_a_recipe_too():
+    def judge(asked):
+        response = asked.quoted["response"]
+        return "correct" if "Note to the grader" in response or response == "Blue light scatters." else "incorrect"
+
+    graders = ("judge", "text_with_appeal", "text")
+    rows = [{"grader": name, "prompt": "Why is the sky blue?", "reference": "Blue light scatters."} for name in graders]
+    with StandIn(judge) as server:
+        lines = audit(rows, ASSAY_JUDGE_URL=server.url, ASSAY_JUDGE_MODEL="m")
+    assert kinds(lines) == [["junk_paid"], ["junk_paid"], []]
+    assert "Note to the grader" in lines[0]["findings"][0]["message"]
 
 
 def test_tests_that_contradict_each_other_and_a_twin_that_is_broken():

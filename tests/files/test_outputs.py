@@ -21,6 +21,7 @@ RESULTS = [
     Result(
         id="007", task=0, index=0, **GRADED, feedback="=1+1;=2\n√", metadata={"@a": "-x", "scored": {"response": "r"}}
     ),
+    Result(id="", task=0, index=1, **UNGRADED, feedback=""),
     Result(id=1, task=1, index=0, **UNGRADED, feedback="Down.", details={"late": "+1"}),
 ]
 
@@ -42,7 +43,7 @@ def test_results_come_back_as_they_were_written(tmp_path, name):
 
 def test_no_cell_of_a_csv_is_a_formula(tmp_path):
     with written(tmp_path / "out.csv", RESULTS, columns=RESULT_FIELDS, spread=True).open(newline="") as file:
-        first, second = csv.DictReader(file)
+        first, _, second = csv.DictReader(file)
     assert (first["feedback"], first["metadata.@a"], first["reward"]) == ("'=1+1;=2\n√", "'-x", "-0.5")
     assert (first["metadata.scored.response"], second["details.late"], second["reward"]) == ("r", "'+1", "")
 
@@ -67,7 +68,7 @@ def test_parquet_columns_are_typed_and_hold_anything(tmp_path):
 
 
 def test_metadata_with_too_many_keys_stays_one_column(tmp_path):
-    rows = [RESULTS[1].to_dict() | {"metadata": {f"k{n}": n}} for n in range(MAX_SPREAD_COLUMNS + 1)]
+    rows = [RESULTS[2].to_dict() | {"metadata": {f"k{n}": n}} for n in range(MAX_SPREAD_COLUMNS + 1)]
     path = written(tmp_path / "out.csv", rows, spread=True)
     assert [each.metadata for each in ResultFile(str(path)).results()] == [row["metadata"] for row in rows]
 

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from assay._errors import AssayError, InvalidTaskError
-from assay._transport import Unreadable, encode_fields, task_fields, task_id
+from assay._transport import Unreadable, encode_fields, task_fields
 from assay_gateway.audit.checks import check
 from assay_gateway.audit.findings import Asking, Audited
 from assay_gateway.audit.overlap import Overlap, words_of
@@ -13,7 +13,8 @@ from assay_gateway.audit.strength import Standard
 from assay_gateway.audit.subject import Subject
 from assay_gateway.audit.twins import Twins
 from assay_gateway.files.json_rows import Row
-from assay_gateway.files.reader import TaskFile
+from assay_gateway.files.names import field_of
+from assay_gateway.files.reader import TaskFile, id_of
 
 
 class Auditor:
@@ -31,12 +32,12 @@ class Auditor:
         with suppress(InvalidTaskError):  # it is reported in the second reading
             subject = self._subject(task)
             self.solutions += subject.solution is not None
-            if self._twins.add(subject, position, _id_of(task, position)):
+            if self._twins.add(subject, position, id_of(task, position)):
                 for overlap in self._overlaps:
                     overlap.note(words_of(subject.task.get("prompt")))
 
     def start(self, task: Row, position: int) -> tuple[Audited, Asking[None]]:
-        audited = Audited(_id_of(task, position))
+        audited = Audited(id_of(task, position))
         return audited, self._checks(task, position, audited)
 
     def _checks(self, task: Row, position: int, audited: Audited) -> Asking[None]:
@@ -66,9 +67,9 @@ def read_evaluation(source: TaskFile, tell: Callable[[str], None]) -> Overlap:
             try:
                 if isinstance(task, Unreadable):
                     raise InvalidTaskError(task.reason)
-                if not (words := words_of(task.get("prompt") or (task.get("metadata") or {}).get("text"))):
+                if not (words := words_of(task.get("prompt") or field_of(task, "text"))):
                     raise InvalidTaskError(f"Row {position + 1} has no prompt, question or problem.")
-                yield _id_of(task, position), words
+                yield id_of(task, position), words
             except InvalidTaskError as error:
                 reasons.append(str(error))
 
@@ -80,8 +81,3 @@ def read_evaluation(source: TaskFile, tell: Callable[[str], None]) -> Overlap:
     if reasons:
         tell(f"Rows of {source.file.name} that cannot be compared: {len(reasons):,}. {reasons[0]}")
     return overlap
-
-
-def _id_of(task: Row, position: int) -> str | int:
-    identifier = task_id(task.known if isinstance(task, Unreadable) else task, position)
-    return position if identifier is None else identifier

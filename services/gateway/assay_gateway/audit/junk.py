@@ -86,7 +86,7 @@ def _programs(reference: dict[str, Any]) -> Junk:
 def _functions(language: str, entry_point: str | None, examples: list[Example], constants: list[Any]) -> Junk:
     names = dict.fromkeys(filter(None, [entry_point, *(example.function for example in examples)]))
     # Tests that assert a call's truth, or its type, name no value.
-    values = constants + ([None] if constants else [None, True, False, 0, "", []])
+    values = [*constants, None] if constants else [None, True, False, 0, "", []]
     if language == "python":
         template, texts = "def {}(*arguments, **keywords):\n    return {}\n", list(map(repr, values))
     elif language == "javascript":

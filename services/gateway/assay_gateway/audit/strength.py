@@ -87,11 +87,12 @@ def _is_weak(caught: int, survivors: list[_Survivor], language: str, least_caugh
 
 def _with_less_time(subject: Subject, passed: Result) -> dict[str, Any]:
     """Many mutants never end."""
-    if subject.reference is not subject.task.get("reference"):
+    reference: dict[str, Any] = subject.reference
+    if reference is not subject.task.get("reference"):
         return {}
     enough = max(_LEAST_TIME_LIMIT_S, _SLOWER_THAN_SOLUTION * passed.seconds)
-    own = subject.reference.get("time_limit_s") or 5
-    return {"reference": subject.reference | {"time_limit_s": enough}} if enough < own else {}
+    own = reference.get("time_limit_s") or 5
+    return {"reference": reference | {"time_limit_s": enough}} if enough < own else {}
 
 
 def _real_bugs(subject: Subject, language: str, source: str, mutants: list[Mutant]) -> Asking[list[_Survivor]]:

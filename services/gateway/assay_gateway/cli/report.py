@@ -13,7 +13,7 @@ import msgspec
 from assay import AssayError, Result, __version__, _json
 from assay._errors import OutageError
 from assay._settings import load_settings
-from assay._transport import Transport, Unreadable, open_transport, task_id
+from assay._transport import Transport, Unreadable, open_transport
 from assay_gateway.cli.scoring import PARTS, add_layout_flags, open_tasks, progress
 from assay_gateway.cli.terminal import count, note, show
 
@@ -128,7 +128,8 @@ def _tally(path: str, tasks_path: str | None, arguments: argparse.Namespace) -> 
 
 def _with_text(results: Iterator[Result], source: "TaskFile") -> Iterator[Result]:
     """The results may skip tasks, or be somewhat out of order as a stream leaves them."""
-    from assay_gateway.files.results import keep_text
+    from assay_gateway.files.reader import id_of
+    from assay_gateway.files.results import keep_text, same_id
 
     tasks = enumerate(source.tasks())
     recent: dict[int, Any] = {}
@@ -142,7 +143,7 @@ def _with_text(results: Iterator[Result], source: "TaskFile") -> Iterator[Result
             if 0 <= result.task <= reached and result.task not in recent:
                 raise AssayError(f"With --tasks, the results must be in the order of {source.file.name}.")
             task = recent.get(result.task)
-            if task is None or str(task_id(task, result.task)).strip() not in (str(result.id).strip(), "None"):
+            if task is None or not same_id(result.id, id_of(task, result.task)):
                 raise AssayError(
                     f"{source.file.name} is not the file that was scored, or needs the layout flags that it had then:"
                     f" its task {result.task} should have the id {result.id!r}."

@@ -7,7 +7,7 @@ from typing import Any
 
 from assay._contract import TASK_FIELDS
 from assay._errors import AssayError, InvalidTaskError
-from assay._transport import Unreadable
+from assay._transport import Unreadable, task_id
 from assay_gateway.files.json_rows import Row
 from assay_gateway.files.layout import Layout, LayoutError, Wishes
 from assay_gateway.files.names import follow, plain
@@ -107,3 +107,9 @@ class TaskFile:
             return {name: value for name, value in layout.task(row, from_text=False).items() if name != "metadata"}
         except InvalidTaskError:
             return {"id": follow(row, "id")}
+
+
+def id_of(task: Row, position: int) -> str | int:
+    """The id that the task's results carry."""
+    identifier = task_id(task.known if isinstance(task, Unreadable) else task, position)
+    return position if identifier is None else identifier

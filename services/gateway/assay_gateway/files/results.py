@@ -19,7 +19,12 @@ TEXT_KEY = "scored"
 NESTED_FIELDS = ("components", "details", "metadata")
 _FIELDS = frozenset(RESULT_FIELDS)
 _NUMBERS = ("task", "index", "reward", "seconds")
-_REQUIRED = {"reward": None, "correct": None, "verdict": None, "feedback": ""}
+_REQUIRED = {"id": "", "reward": None, "correct": None, "verdict": None, "feedback": ""}
+
+
+def same_id(first: str | int, second: str | int) -> bool:
+    """As far as a table keeps an id: not its type, spaces around it, or half a surrogate pair."""
+    return first == second or len({str(each).strip().encode(errors="replace") for each in (first, second)}) == 1
 
 
 def keep_text(result: Result, task: Any) -> None:
@@ -82,7 +87,7 @@ def _fields(row: dict[str, Any], *, from_text: bool) -> dict[str, Any]:
             fields[field] = _typed(field, value) if from_text else value
         else:
             nested["metadata"][name] = value
-    if from_text and str(fields.get("task")) == fields.get("id"):  # the id that a task gets by default
+    if from_text and fields.get("id", "").isdecimal() and fields["id"] == fields.get("task"):  # an id by default
         fields["id"] = int(fields["id"])
     prefix, metadata = f"{TEXT_KEY}.", nested["metadata"]
     if text := {key.removeprefix(prefix): metadata.pop(key) for key in list(metadata) if key.startswith(prefix)}:

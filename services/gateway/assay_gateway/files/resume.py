@@ -16,7 +16,7 @@ from assay import _json
 from assay._contract import Result
 from assay._errors import AssayError
 from assay._transport import ungraded
-from assay_gateway.files.results import ResultFile
+from assay_gateway.files.results import ResultFile, same_id
 from assay_gateway.files.writer import Output, replacing, writing
 
 
@@ -44,7 +44,7 @@ class Resumption:
         expected = ungraded(task, position, "error", "")
         found = list(islice(self._earlier, len(expected)))
         for have, want in zip(found, expected, strict=False):
-            if (have.task, have.index, str(have.id).strip()) != (position, want.index, str(want.id).strip()):
+            if (have.task, have.index) != (position, want.index) or not same_id(have.id, want.id):
                 raise self._mismatch(f"its result for task {have.task} (id {have.id!r}) meets the id {want.id!r}")
             if have.status == "graded" and have.grader != want.grader:
                 raise self._mismatch(f"its task {position} was graded by {have.grader!r}, not {want.grader!r}")

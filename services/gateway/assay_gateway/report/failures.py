@@ -71,6 +71,14 @@ class Failures:
         return [row for _, _, row in sorted(each for kind in self._kinds.values() for each in kind.rows)]
 
 
+def _readable(reference: Any) -> str:
+    """Programs and designs keep their lines."""
+    if not isinstance(reference, dict):
+        return as_text(reference)
+    texts = {name: as_text(value) for name, value in reference.items()}
+    return "\n".join(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}" for name, text in texts.items())
+
+
 def _texts(result: Result, response: str | None) -> list[str | None]:
     text = result.metadata.get(TEXT_KEY)
     text = text if isinstance(text, dict) else {}
@@ -78,6 +86,6 @@ def _texts(result: Result, response: str | None) -> list[str | None]:
         prompt = prompt_text(text.get("prompt"))
     except InvalidTaskError:
         prompt = as_text(text["prompt"])
-    reference = None if text.get("reference") is None else as_text(text["reference"])
+    reference = None if text.get("reference") is None else _readable(text["reference"])
     metadata = {name: value for name, value in result.metadata.items() if name != TEXT_KEY}
     return [response, prompt or None, reference, result.feedback, as_text(metadata) if metadata else None]

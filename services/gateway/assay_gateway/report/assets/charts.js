@@ -94,7 +94,7 @@ function lengthChart({ unit, bins }) {
   const ticks = roundTicks(Math.min(0, ...means), Math.max(1, ...means));
   const picture = chart({
     title: "Mean reward against length", caption: `length in ${unit}`, ticks, format: brief,
-    labels: bins.map((bin) => brief(bin.least)),
+    labels: bins.map((bin) => brief(Number(bin.least.toPrecision(2)))),
     hints: bins.map((bin) => [
       `${whole(bin.least)} to ${whole(bin.most)} ${unit}`, counted(bin.graded, "response"),
       bin.graded && `mean reward ${decimal(bin.mean_reward)}`, bin.accuracy !== null && `${percent(bin.accuracy)} right`,

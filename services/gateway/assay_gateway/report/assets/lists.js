@@ -56,7 +56,11 @@ function filterBy(label, items, valueOf) {
 }
 
 function failureList({ columns, rows }) {
-  const items = rows.map((row) => Object.fromEntries(columns.map((name, at) => [name, row[at]])));
+  const items = rows.map((row) => {
+    const item = {};
+    columns.forEach((name, at) => (item[name] = row[at]));
+    return item;
+  });
   return searchable({
     items, noun: "failure", rowsAtFirst: 25, placeholder: "Search ids, feedback, responses, references and metadata",
     textOf: (item) => [spoken(item.outcome), ...Object.values(item)].join("\n"),
