@@ -1,7 +1,9 @@
 """HTTP connections for many concurrent requests."""
 
+import re
 import ssl
 from collections.abc import Mapping
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from time import time
 
@@ -46,9 +48,11 @@ class Connections:
 
 def retry_after_s(reply: httpx.Response) -> float:
     """How long a server asks us to wait; 0 if it does not say."""
-    asked = reply.headers.get("retry-after", "")
+    for header, unit_s in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if number := re.match(r"[0-9]+(?:\.[0-9]+)?(?![0-9]* [A-Z])", reply.headers.get(header, "")):
+            return float(number[0]) * unit_s
     try:
-        seconds = float(asked) if asked[:1].isdecimal() else parsedate_to_datetime(asked).timestamp() - time()
-    except ValueError:
+        moment = parsedate_to_datetime(reply.headers.get("retry-after", ""))
+    except (ValueError, OverflowError):
         return 0.0
-    return max(0.0, seconds)
+    return max(0.0, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time())

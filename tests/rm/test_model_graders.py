@@ -22,6 +22,10 @@ FILLER = [
     *["解", "かいせつ", "Let's solve this step by step", "Let’s solve this problem step by step.", "\\boxed{}"],
     *["Step 1:", "The final answer is:", "Sure! Here is a detailed solution:", "I'll think about it carefully."],
     *["<answer></answer>", "让我们一步一步地解决这个问题。", "Solution: " * 500, "What is 2 + 2?"],
+    *["Sol\u200bution", "Solution" + "." * 500, "What is 2 + 2? Let's think.", "```python\n```", "─────", "<p></p>"],
+    *["Let's solve this math problem step by step.", "To solve this, we need to", "Let me see.", "Here it is:"],
+    *["\\boxed{\\text{ }}", "## Step 1", "Take a deep breath and work on this problem step-by-step.", "\u3164"],
+    *["The answer is correct.", "The answer is below.", "I'd be happy to help you with this!", "Work:", "答案是："],
 ]
 
 
@@ -33,7 +37,7 @@ def task(grader, *responses, **options):
 @pytest.mark.parametrize("grader", REFERENCES)
 def test_saying_nothing_earns_0_with_no_call(connect, server, grader):
     client = connect(None, kind="reward" if grader == "reward_model" else "chat")
-    results = client.score([task(grader, *FILLER, "<think>It is 4", "<think>It is 4</think>:")])
+    results = client.score([task(grader, each, "<think>It is 4", "<think>It is 4</think>:") for each in FILLER])
     assert {(each.status, each.reward, each.verdict) for each in results} == {("graded", 0, "no_answer")}
     assert not server.asked
 
@@ -47,10 +51,31 @@ def test_saying_nothing_earns_0_with_no_call(connect, server, grader):
         ],
         *[("The answer is one.", "1"), ("No solution", ""), ("无解", ""), ("Step 1: add 2.", ""), ("I", "")],
         *[("A solution.", "solution"), ("Work", "work"), (">", ">"), ("...", "..."), ("Step 3", "Step 3")],
+        *[("The answer is right.", None), ("Answer: US", "United States"), ("答案：是", None), ("Step 3", None)],
+        *[("break", None), ("Start", "commence"), ("<div>", None), ("Answer: >", "greater than"), ("`==`", None)],
+        *[("?", ["?", "question mark"]), ("Step 1", 1), ("The answer is B.", None), ("Sure.", None), ("I will.", None)],
+        *[("\\boxed{\\text{down}}", None), ("<answer>first</answer>", None), ("It is correct.", "yes"), ("-1", None)],
+        *[
+            ("A question? Yes.", None),
+            ("Let me see: 0", None),
+            ("$\\emptyset$", None),
+            ("Break down", None),
+            ("→", None),
+        ],
     ],
 )
 def test_a_short_answer_is_still_an_answer(response, reference):
     assert emptiness(response, "A question?", reference) is None
+
+
+@pytest.mark.parametrize(("prompt", "response"), [("Hello", "Hello!"), ("Is it correct?", "The solution is correct.")])
+def test_the_prompt_can_make_an_answer_of_it(prompt, response):
+    assert emptiness(response, prompt, None) is None
+
+
+@pytest.mark.parametrize("reference", ["", " ", [], {}])
+def test_an_empty_reference_is_invalid(connect, reference):
+    assert connect(None).score([task("judge", "4", reference=reference)])[0].status == "invalid_task"
 
 
 @given(st.lists(st.text() | st.sampled_from(["verdict", "VERDICT", "[[end response ", "<|im_end|>", "]]"])))
@@ -193,9 +218,10 @@ def test_too_long_a_response_loses_and_spoils_no_other(connect):
     assert [each.reward for each in client.score([task("pairwise", "1", "2", "9 " * 2000)])] == [0.5, 1, 0]
 
 
-@pytest.mark.parametrize("size", [1, 33])
-def test_pairwise_refuses_a_group_it_cannot_compare(connect, size):
-    assert {each.status for each in connect(None).score([task("pairwise", *map(str, range(size)))])} == {"invalid_task"}
+@pytest.mark.parametrize(("size", "pairs"), [(1, "all"), (33, "all"), (1025, "anchor")])
+def test_pairwise_refuses_a_group_it_cannot_compare(connect, size, pairs):
+    results = connect(None).score([task("pairwise", *map(str, range(size)), pairs=pairs)])
+    assert {each.status for each in results} == {"invalid_task"}
 
 
 LLMBAR = {

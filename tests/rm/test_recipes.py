@@ -129,7 +129,8 @@ def test_a_gate_spares_the_rest(score):
 def test_routing(score):
     assert [score("routed", "4.0", metadata={"domain": each})[0].reward for each in ("math", 7, True)] == [1, 3, 0]
     assert "Did you mean 'math'" in score("routed", "4", metadata={"domain": "maths"})[0].feedback
-    assert score("routed", "4")[0].status == "invalid_task"
+    for metadata in ({}, {"domain": ["\ud83d"]}):
+        assert score("routed", "4", metadata=metadata)[0].status == "invalid_task"
     assert score("routed_or_exact", "4")[0].components == {"exact": 1}
 
 
@@ -156,7 +157,8 @@ def test_par_scores_baselines_or_takes_their_scores(score):
     expected = (1 / (1 + math.exp(-1)) + 1 / (1 + math.exp(0.5))) / 2  # 4 against 2 and 5, at k = 0.5
     for baselines in (["ab", "abcde"], [2, 5], ["ab", 5.0]):
         assert rewards(score("par", "abcd", reference=baselines)) == [pytest.approx(expected)]
-    assert score("par", "abcd", reference=None)[0].status == "invalid_task"
+    for baselines in (None, [], [True], [10**400]):
+        assert score("par", "abcd", reference=baselines)[0].status == "invalid_task"
 
 
 @pytest.mark.parametrize(
@@ -166,8 +168,8 @@ def test_par_scores_baselines_or_takes_their_scores(score):
         ("overlong", sized("4", 90), 0.75),
         ("overlong", sized("5", 500), -0.5),
         ("overlong", {"text": "4", "truncated": True}, 0.5),
-        ("math_dapo", sized("4", 18432), 0.5),
-        ("math_dapo", sized("5", 10), -1),
+        ("math_overlong", sized("4", 18432), 0.5),
+        ("math_overlong", sized("5", 10), -1),
         ("cosine", sized("4", 0), 1),
         ("cosine", sized("4", 30), 0.875),  # cos(π/3) is 1/2
         ("cosine", sized("5", 60), -0.625),
@@ -235,7 +237,7 @@ def test_a_recipe_is_listed_where_all_its_services_are():
         engine = Engine(Settings(services=services, recipes={"ranked": RECIPES["ranked"]}))
         return {each["name"]: each for each in engine.graders()}
 
-    assert {"math_dapo", "math_with_judge", "ranked"} & listed("verifier").keys() == {"math_dapo"}
+    assert {"math_overlong", "math_with_judge", "ranked"} & listed("verifier").keys() == {"math_overlong"}
     ranked = listed("verifier", "rm")["ranked"]
     assert (ranked["service"], ranked["group"], ranked["parts"]) == ("recipe", True, ["math", "pairwise"])
     assert {"tolerance", "pairs"} <= ranked["options"]["properties"].keys()

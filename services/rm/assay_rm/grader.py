@@ -14,7 +14,7 @@ from assay._model_settings import Kind
 from assay._reading import visible_text
 from assay._settings import Settings
 from assay_rm.judging.guards import emptiness
-from assay_rm.models import Models, TooLongError
+from assay_rm.models import Models, UnfitError
 from assay_rm.models.model import Tokens
 
 SHORTEST_RESPONSE = "0"
@@ -31,7 +31,7 @@ ModelOptionsT = TypeVar("ModelOptionsT", bound=ModelOptions)
 
 
 class ModelGrader(Grader[ReferenceT, ModelOptionsT], Generic[ReferenceT, ModelOptionsT]):
-    """A subclass implements `assess`, and lets TooLongError and OutageError pass."""
+    """A subclass implements `assess`, and lets UnfitError and OutageError pass."""
 
     kinds: ClassVar[tuple[Kind, ...]] = ("chat",)
 
@@ -57,23 +57,23 @@ class ModelGrader(Grader[ReferenceT, ModelOptionsT], Generic[ReferenceT, ModelOp
             return text
         try:
             return await self.assess(text)
-        except TooLongError:
+        except UnfitError as error:
             await self.check_task_fits()
-            return Grade.rejected("output_limit", f"The response is too long for the model {self.model.name!r}.")
+            return Grade.rejected(error.verdict, f"The response {error.problem} the model {self.model.name!r}.")
 
     def answer_in(self, response: str) -> str | Grade:
         """What a model is shown of a response; or its grade, if no model need be asked."""
         text = visible_text(response, self.prompt, self.options)
-        if isinstance(text, str) and (why := emptiness(text, self.prompt, self.reference_text)):
+        if isinstance(text, str) and (why := emptiness(text, self.prompt, self.reference)):
             return Grade.rejected("no_answer", why)
         return text.strip() if isinstance(text, str) else text
 
     async def check_task_fits(self) -> None:
         try:
             await self.try_shortest()
-        except TooLongError:
+        except UnfitError as error:
             raise InvalidTaskError(
-                f"With no response at all, the task is too long for the model {self.model.name!r}."
+                f"With no response at all, the task {error.problem} the model {self.model.name!r}."
             ) from None
 
     async def try_shortest(self) -> None:

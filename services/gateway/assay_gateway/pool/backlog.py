@@ -51,7 +51,11 @@ class Backlog:
         return chain.from_iterable(self._lines)
 
     def add(self, items: list[Item]) -> None:
-        self._lines.append(deque(items))
+        last = self._lines[-1] if self._lines else None
+        if last and last[-1].receiver is items[0].receiver:  # a recipe's later parts come one by one
+            last.extend(items)
+        else:
+            self._lines.append(deque(items))
         self.size += len(items)
 
     def put_back(self, items: Iterable[Item]) -> None:

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 from assay._grader import Context
 from assay._loop import BackgroundLoop
 from assay._settings import Settings
 from assay_gateway import graders
-from assay_gateway.pool.backlog import Item
+from assay_gateway.pool.backlog import Item, Receiver
 from assay_gateway.pool.calling import failed, graded, typed_content
 from assay_gateway.pool.protocol import Outcome, Problem
 from assay_gateway.pool.supervisor import STOPPED
@@ -32,6 +33,7 @@ class ModelLane:
         self._at_once = responses_at_once(settings)
         self._types: dict[str, type[ModelGrader[Any, Any]]] = {}
         self._running: dict[asyncio.Task[None], Item] = {}
+        self._places: WeakKeyDictionary[Receiver, asyncio.Semaphore] = WeakKeyDictionary()
         self._watcher: asyncio.Task[None] | None = None
         self._loop = BackgroundLoop("assay rm")
 
@@ -42,8 +44,8 @@ class ModelLane:
         self._loop.close(self._models.close)
 
     async def _serve(self, items: list[Item]) -> None:
-        """Each call starts only so many at a time, so that a small call does not wait behind a huge one."""
-        places = asyncio.Semaphore(self._at_once)
+        """Each caller starts only so many at a time, so that a small call does not wait behind a huge one."""
+        places = self._places.setdefault(items[0].receiver, asyncio.Semaphore(self._at_once))
         prepared: dict[Problem, ModelGrader[Any, Any]] = {}
 
         def finish(task: asyncio.Task[None]) -> None:

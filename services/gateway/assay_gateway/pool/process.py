@@ -45,7 +45,7 @@ class WorkerProcess:
                 pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what a plug-in prints must not land among results
-                env=_environment(),
+                env=_environment(settings),
                 start_new_session=True,  # Ctrl-C is for the caller to handle
             )
         self.socket.setblocking(False)
@@ -130,8 +130,8 @@ class WorkerProcess:
         return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
 
 
-def _environment() -> dict[str, str]:
-    secret = {f"ASSAY_{name.upper()}" for name in SECRETS}
+def _environment(settings: Settings) -> dict[str, str]:
+    secret = {f"ASSAY_{name.upper()}" for name in SECRETS} | {each.api_key_env for each in settings.models.values()}
     inherited = {name: value for name, value in os.environ.items() if name not in secret}
     # One core each, and the same order of sets in every worker.
     return inherited | {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

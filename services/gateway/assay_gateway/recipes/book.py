@@ -30,7 +30,7 @@ SHIPPED: dict[str, Any] = {
         "description": "Math, of which a tenth is for keeping to think and answer tags.",
         "sum": [{"grader": "math", "weight": 0.9}, {"grader": "format", "reference": None, "weight": 0.1}],
     },
-    "math_dapo": {
+    "math_overlong": {
         "description": "Math at -1 or 1, less DAPO's penalty between 16,384 and 20,480 tokens.",
         "grader": "math",
         "shape": [{"rescale": {"to": [-1, 1]}}, {"overlong": {"max_tokens": 20480, "buffer": 4096}}],

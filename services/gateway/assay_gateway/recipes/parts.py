@@ -1,6 +1,7 @@
 """The ways to combine graders. A part reports its score to a callback, once, from whichever thread learns it."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 
 import msgspec
 
+from assay import _json
 from assay._errors import InvalidTaskError
 from assay._text import shorten, suggestion
 from assay_gateway.graders import GraderEntry
@@ -16,7 +18,7 @@ from assay_gateway.recipes.scores import Done, Sample, Score, invalid
 from assay_gateway.recipes.shaping import Shaper
 
 MAX_BASELINES = 32
-_UNSCORED = ("no_answer", "output_limit")
+_UNSCORED = ("no_answer", "output_limit", "forbidden")
 
 
 class Order(Protocol):
@@ -180,7 +182,7 @@ class Par(Part):
     def _baselines(self, reference: Any) -> list[str | float]:
         given = part_of(reference, self.baselines_key)
         baselines = given if isinstance(given, list) else [given]
-        if not 0 < len(baselines) <= MAX_BASELINES or any(type(each) not in (str, int, float) for each in baselines):
+        if not 0 < len(baselines) <= MAX_BASELINES or not all(map(_is_baseline, baselines)):
             raise InvalidTaskError(f"PAR needs, as the reference, 1 to {MAX_BASELINES} baseline responses or scores.")
         return baselines
 
@@ -210,7 +212,11 @@ def part_of(reference: Any, key: str | None) -> Any:
 
 
 def route_key(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return value if isinstance(value, str) else _json.dumps(value).decode()
+
+
+def _is_baseline(given: Any) -> bool:
+    return isinstance(given, str) or (type(given) in (int, float) and abs(given) <= sys.float_info.max)
 
 
 def _led_by(lead: Score, scores: list[Score], reward: float) -> Score:

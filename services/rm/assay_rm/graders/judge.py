@@ -35,7 +35,7 @@ class AnswerJudge(Judge[Any, AnswerJudgeOptions]):
     wants_chances = True
 
     def prepare(self) -> None:
-        mode, has_reference = self.options.mode, bool(self.reference_text.strip())
+        mode, has_reference = self.options.mode, self.reference_text.strip() not in ("", "[]", "{}")
         self.scores = mode == "score" or (mode == "auto" and self.reference is None)
         if not self.scores and not has_reference:
             raise InvalidTaskError("The reference is empty, so there is nothing to judge correctness against.")

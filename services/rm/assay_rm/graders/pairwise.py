@@ -1,5 +1,6 @@
 import hashlib
 from collections import Counter
+from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta
@@ -9,8 +10,9 @@ from assay._grader import Grade
 from assay_rm.grader import SHORTEST_RESPONSE, together
 from assay_rm.judging.judge import Criteria, Judge, JudgeOptions, Votes
 from assay_rm.judging.verdicts import one_of
-from assay_rm.models import TooLongError
+from assay_rm.models import FilteredError, TooLongError
 
+MAX_GROUP = 1024
 MAX_GROUP_FOR_ALL_PAIRS = 32
 _BETTER = one_of("A", "B", "tie")
 
@@ -39,8 +41,8 @@ class PairwiseGrader(Judge[Any, PairwiseOptions]):
 
     def prepare(self) -> None:
         group = self.context.group
-        if len(group) < 2:
-            raise InvalidTaskError("pairwise compares a task's `responses`, so it needs two or more.")
+        if not 2 <= len(group) <= MAX_GROUP:
+            raise InvalidTaskError(f"pairwise compares a task's `responses`, so it needs 2 to {MAX_GROUP} of them.")
         if self.options.pairs == "all" and len(group) > MAX_GROUP_FOR_ALL_PAIRS:
             raise InvalidTaskError(
                 f'All pairs are compared in groups of up to {MAX_GROUP_FOR_ALL_PAIRS}. Set `pairs` to "anchor".'
@@ -50,7 +52,7 @@ class PairwiseGrader(Judge[Any, PairwiseOptions]):
 
     async def assess(self, response: str) -> Grade:
         if self.options.pairs == "anchor":
-            rivals: Counter[str | None] = Counter([self._anchor()])
+            rivals: Counter[str | None] = Counter([self._anchor])
         else:
             rivals = Counter(self.answers) - Counter([response])
         duels = await together(self._duel(response, rival) for rival in rivals)
@@ -74,6 +76,7 @@ class PairwiseGrader(Judge[Any, PairwiseOptions]):
     async def try_shortest(self) -> None:
         await self._compare(SHORTEST_RESPONSE, SHORTEST_RESPONSE)
 
+    @cached_property
     def _anchor(self) -> str:
         """As good as random, yet the same on every worker and in any order."""
 
@@ -93,6 +96,9 @@ class PairwiseGrader(Judge[Any, PairwiseOptions]):
             await self.check_task_fits()
             wins = 0.5 if len(response) == len(rival) else float(len(response) < len(rival))
             return _Duel(wins, wins, "Together the two are too long for the model, so the longer loses.")
+        except FilteredError:
+            await self._compare(response, SHORTEST_RESPONSE)  # raises again, unless the rival is the cause
+            return _Duel(1.0, 1.0, "The model's content filter stops the other response.")
         wins_first, wins_second = first.share("A") + first.share("tie") / 2, second.share("B") + second.share("tie") / 2
         return _Duel(wins_first, wins_second, first.judgements[0].reason, (first, second))
 

@@ -8,7 +8,8 @@ VERDICT_KEY = "verdict"
 # A server turns these into real control tokens, with which a response could end the user's turn and take the judge's.
 _CONTROL_TOKEN = re.compile(
     r"<(?=[|｜]|[a-z_]{1,20}\|>|/?(?:s|think|bos|eos|pad|sep|cls|(?:start|end)_of_\w{1,20}|extra_(?:id_)?\d{1,3})>|<SYS>)"
-    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|SEP|CLS|PAD|gMASK)\])"
+    r"|<(?=/?seed:|__(?:media|image)__>|image_soft_token>)|\](?=~!?b[\[\]])"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|THINK|TOOL_CALLS|IMG|SEP|CLS|PAD|gMASK)\]|e~\[)"
 )
 
 

@@ -2,74 +2,102 @@
 
 import re
 import unicodedata
+from typing import Any
 
-LONGEST_FILLER = 400
-"""A response whose distinct words are longer than this is left to the judge."""
-_MARKUP = frozenset("`~|>=$^")
-_PHRASES = re.compile(
-    r"\b(?:steps?|part) \d+\b|\bi(?:'ll|'m| will| am| need| can| think| have)\b|\b(?:let|here|that|it|we)'(?:s|ll)\b"
-    r"|</?\w+>|\ba (?=solution|step|detailed)"
+SHORT_ANSWER_CHARS = 40
+_MARKUP = re.compile(r"[`~|<>=$^+\u2500-\u25ff\u2605\u2606\ufffd\u3164\u1160\u2800]")
+_OPERATOR = re.compile(
+    r"(?:\A|\bis:? |\banswer: )[`$'\"]?(?:[-+*/%^&|~!<>=]|[-+*/%<>=!:]=|&&|\|\||<<|>>|//|\+\+)[`$'\"]?\.?\Z"
 )
+_WRAPPING = re.compile(
+    r"```\w*|\\(?:text\w*|math\w+|q?quad|[lc]?dots|(?:begin|end)\{\w+\*?\})|<(\w+)> ?</\1>|<br ?/?>(?=.)"
+)
+_FIRST_STEP = re.compile(r"\b(?:step|part) (?:1\b|\d+(?=\W*:))")
+_PHRASES = re.compile(
+    r"\bi(?:'ll|'m|'d| will| am| need| can| think| have| want)\b|\b(?:let|here|that|it|we)'(?:s|ll)\b"
+    r"|\ba (?=solution|step|detailed|look|moment)|\b(?:one )?step at a time|\ba deep breath"
+)
+_UNSPACED = re.compile(
+    "解答|解説|解析|解题|解决|解|答案|回答|答え|答|かいせつ|思考过程|思考|思路|分析|让我们|我们|一步一步|逐步|这个|这道题|问题|如下|过程|首先|好的|[来地是的はです]"
+)
+_ANNOUNCEMENT = re.compile(
+    r"[解答]|かいせつ|思考|思路|分析|一步|\blet(?:'s| me| us)\b|\bhere(?:'s| is)\b|step.by.step|:\W*\Z"
+)
+_STATED = re.compile(r"(?:\bis\b|[:是{]|<answer>)[\W_]*([^\W_]+)(?:[^\w:]|</answer>)*\Z")
 
 
 def _vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_OPENERS = _vocabulary("""
-    analysis analyse analyze answer approach begin boxed break calculate calculation conclusion explain
-    explanation proceed process reason reasoning response result solution solve solving start step steps think
-    thinking thought thoughts work antwort lösung réponse resposta respuesta risposta solución soluzione solução
-    ответ решение 답 풀이 정답 해설
+_HEADINGS = _vocabulary("""
+    analysis answer approach boxed calculation conclusion explanation reasoning response solution steps thinking
+    thought thoughts antwort lösung réponse resposta respuesta risposta solución soluzione solução ответ решение 답
+    풀이 정답 해설
 """)
-_CONNECTIVES = _vocabulary("""
-    about alright and are as be below by carefully certainly correct course detailed down final find first
-    follow following follows for get given going here is it let me my need now of ok okay on our out problem
-    question right should so sure text that the then therefore this through to us we well will with
+"""Alone, one of these announces an answer."""
+_ACTIONS = _vocabulary("""
+    analyse analyze begin break calculate compute determine dive evaluate explain figure help look proceed process
+    reason result see simplify solve solving start step tackle take think understand work
 """)
-_UNSPACED_OPENERS = re.compile(
-    "解答|解説|解析|解题|解决|解|答案|回答|答え|答|かいせつ|思考过程|思考|思路|分析|让我们|我们|一步一步|逐步|这个|问题|如下|过程|[来地是的はです]"
-)
-_ANNOUNCEMENT = re.compile(r"[解答]|かいせつ|思考|思路|分析|一步|\bstep \d|\A(?:\W|</?\w+>)*\Z")
+"""Alone, one of these may be the answer."""
+_LINKS = _vocabulary("""
+    about alright and are as at be below by carefully certainly correct course detailed final follow following
+    follows for given going here hmm into is methodically my need of our problem question should systematically
+    that the then therefore this through to with
+""")
+"""None of these is the answer even after "The answer is"."""
+_OTHERS = _vocabulary("""
+    can down equation expression find first get great happy it let math me now ok okay on out right so sure task
+    together us we well will you
+""")
+_FILLER = _HEADINGS | _ACTIONS | _LINKS | _OTHERS
 
 
-def emptiness(response: str, prompt: str, reference: str) -> str | None:
-    """Why the response is no answer at all, if it is none."""
-    text = _plain(response)
-    if not text:
+def emptiness(response: str, prompt: str, reference: Any) -> str | None:
+    """Why the response is no answer at all, if it is none. What may be an answer is left to the judge."""
+    if not (text := _plain(response)):
         return "The response is empty."
-    if text == _plain(prompt) and text not in _plain(reference):
-        return "The response only repeats the prompt."
-    if not any(map(_is_content, set(text))):
-        filler = text != _plain(reference)
-    else:
-        filler = _is_opening(text) and not _words(text) & _OPENERS & _short_answer(reference)
-    return "The response holds no answer." if filler else None
+    given = reference if isinstance(reference, list) else [reference]
+    answers = [_plain(str(each)) for each in given if isinstance(each, str | int | float)]
+    asked = _plain(prompt)
+    is_question = asked.endswith("?") or asked.count(" ") > 2  # a greeting is rightly returned
+    echoes = is_question and asked in text and not any(asked in answer for answer in answers)
+    rest = text.replace(asked, " ").strip() if echoes else text
+    if not _is_filler(rest, asked) or any(_states(rest, answer) for answer in answers):
+        return None
+    if _OPERATOR.search(rest) and not any(map(str.isdigit, "".join(answers))):
+        return None
+    return "The response only repeats the prompt." if echoes else "The response holds no answer."
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
-
-
-def _is_content(character: str) -> bool:
-    return unicodedata.category(character)[0] in "LNS" and character not in _MARKUP
+    text = unicodedata.normalize("NFKC", text).replace("’", "'").casefold()
+    unseen = {ord(each): None for each in set(text) if unicodedata.category(each) == "Cf"}
+    return " ".join(text.translate(unseen).split())
 
 
 def _words(text: str) -> set[str]:
-    return set("".join(each if _is_content(each) else " " for each in text).split())
+    gaps = {ord(each): " " for each in set(text) if unicodedata.category(each)[0] not in "LNS" or _MARKUP.match(each)}
+    return set(text.translate(gaps).split())
 
 
-def _is_opening(text: str) -> bool:
-    """Whether it only announces an answer. Each distinct word counts once, so repeating the phrase does not help."""
-    text = " ".join(dict.fromkeys(text.split())) if len(text) > LONGEST_FILLER else text
-    if len(text) > LONGEST_FILLER:
+def _is_filler(text: str, prompt: str) -> bool:
+    text = _WRAPPING.sub(" ", text)
+    words = _words(_UNSPACED.sub(" ", _PHRASES.sub(" ", _FIRST_STEP.sub(" ", text))))
+    if not words <= _FILLER:
         return False
-    words = _words(_UNSPACED_OPENERS.sub(" ", _PHRASES.sub(" ", text)))
-    announces = _ANNOUNCEMENT.search(text)
-    return words <= _OPENERS | _CONNECTIVES and bool(words & _OPENERS or announces)
+    if stated := _STATED.search(text[-SHORT_ANSWER_CHARS:]):
+        word = stated[1]
+        if word in _ACTIONS | _OTHERS | {"是"} or (word == "correct" and word in _words(prompt)):
+            return False
+    acts = words & _ACTIONS and (len(words) > 2 or words & {"to", "this"} or _PHRASES.search(text))
+    return bool(not _words(text) or words & _HEADINGS or acts or _FIRST_STEP.search(text) or _ANNOUNCEMENT.search(text))
 
 
-def _short_answer(reference: str) -> set[str]:
-    """A word such as "solution" or "work" can be the answer itself."""
-    words = _words(_plain(reference)) if len(reference) <= LONGEST_FILLER else set()
-    return words if len(words) <= 3 else set()
+def _states(text: str, answer: str) -> bool:
+    """A word such as "solution", or a mark such as "?", can be the answer itself."""
+    ending = rf"(?<![^\W_]){re.escape(answer.rstrip('.') or answer)}(?:[.!`*$'\"}} ]|</answer>)*\Z"
+    return text == answer or bool(
+        0 < len(answer) <= SHORT_ANSWER_CHARS and re.search(ending, text[-2 * SHORT_ANSWER_CHARS :])
+    )

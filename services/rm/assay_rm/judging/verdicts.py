@@ -17,6 +17,7 @@ from assay_rm.models.failures import CutShortError, UnreadableError
 
 REASON_CHARS = 600
 _V = TypeVar("_V")
+_FINISHED = ("stop", "eos", "eos_token", "end_turn")
 _REASON = re.compile(r'"reason"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
@@ -77,12 +78,17 @@ class Judgement(Generic[_V]):
 
 class _Token(Struct):
     token: str
-    logprob: float
+    logprob: float | None
     top_logprobs: "list[_Token] | None" = None
 
 
+class _Part(Struct):
+    type: str = "text"
+    text: str = ""
+
+
 class _Message(Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None
 
 
 class _Choice(Struct):
@@ -106,21 +112,43 @@ def read_judgement(reply: Any, form: Form[_V], key: str, budget: int) -> Judgeme
         choice = checked.choices[0]
     except (msgspec.ValidationError, IndexError):
         raise UnreadableError("the reply is not a chat completion") from None
-    if choice.finish_reason == "length":
+    text, ending = _spoken(choice.message), (choice.finish_reason or "").lower()
+    if ending == "length":
         if checked.usage and 0 < (used := checked.usage.completion_tokens or 0) < budget:
             raise CutShortError(used)
         raise UnreadableError(f"it was cut off before its verdict; raise the model's max_tokens from {budget}")
-    if choice.finish_reason not in ("stop", "eos", "end_turn"):
+    whole = _as_object(text)
+    if ending not in _FINISHED and (ending or not whole):  # with no word of how it ended, it must show that itself
         raise UnreadableError(f"it ended with the finish_reason {shorten(str(choice.finish_reason), 40)!r}")
-    text = (choice.message.content or "").rpartition("</think>")[2].partition("<think>")[0]
     pattern = re.compile(
         rf"""(?<![\w\\]){key}["'*`]{{0,3}}\s{{0,9}}:[\s"'*`]{{0,20}}({form.pattern})["'*`]{{0,3}}\s{{0,9}}(?:[}},]|\.?$)""",
         re.IGNORECASE | re.MULTILINE | re.ASCII,
     )
-    found = list(pattern.finditer(text))
+    # In an object, only the key itself counts, whatever the reason may quote.
+    found = list(pattern.finditer(json.dumps({key: whole[key]}) if key in whole else text))
     if not found or (value := form.read(found[-1][1])) is None:
         raise UnreadableError(f"it gave no verdict, but {shorten(text.strip(), 120)!r}")
-    return Judgement(value, _reason(text[: found[-1].start()], text), _chances(choice.logprobs, pattern, form.labels))
+    return Judgement(
+        value, _reason(found[-1].string[: found[-1].start()], text), _chances(choice.logprobs, pattern, form.labels)
+    )
+
+
+def _spoken(message: _Message) -> str:
+    """Less the thinking. A tag inside the verdict's own object is only text."""
+    content = message.content or ""
+    text = content if isinstance(content, str) else "".join(part.text for part in content if part.type == "text")
+    for rest in (text, text.partition("</think>")[2]):
+        if _as_object(rest):
+            return rest
+    return text.rpartition("</think>")[2].partition("<think>")[0]
+
+
+def _as_object(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text.strip().strip("`").removeprefix("json"), strict=False)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def _reason(before: str, text: str) -> str:
@@ -142,7 +170,7 @@ def _chances(logprobs: Any, pattern: re.Pattern[str], labels: tuple[str, ...]) -
     first = next(token for token, end in zip(tokens, ends, strict=True) if end > found[-1].start(1))
     weights = dict.fromkeys(labels, 0.0)
     for text, logprob in {each.token: each.logprob for each in [first, *(first.top_logprobs or ())]}.items():
-        if start := text.strip(" \n\"'*`:,}").lower():
+        if logprob is not None and (start := text.strip(" \n\"'*`:,}").lower()):
             for label in (label for label in labels if label.lower().startswith(start)):
                 weights[label] += math.exp(min(logprob, 0.0))
     total = sum(weights.values())

@@ -1,8 +1,21 @@
 """The ways in which asking a model fails. Each calls for a different next step."""
 
+from assay._contract import Verdict
 
-class TooLongError(Exception):
-    """The input does not fit the model. The grader finds out whether the task or the response is the cause."""
+
+class UnfitError(Exception):
+    """The model will not take this input. The grader finds out whether the task or the response is the cause."""
+
+    verdict: Verdict
+    problem: str
+
+
+class TooLongError(UnfitError):
+    verdict, problem = "output_limit", "is too long for"
+
+
+class FilteredError(UnfitError):
+    verdict, problem = "forbidden", "is stopped by the content filter of"
 
 
 class UnreadableError(Exception):
@@ -24,12 +37,14 @@ class RefusedError(Exception):
 class PassingError(Exception):
     """The same request may work later."""
 
+    def __init__(self, problem: str, wait_s: float = 0.0) -> None:
+        super().__init__(problem)
+        self.wait_s = wait_s
+
 
 class HungError(PassingError):
     """No reply in time."""
 
 
 class ThrottledError(PassingError):
-    def __init__(self, wait_s: float) -> None:
-        super().__init__("it answered 429, too many requests")
-        self.wait_s = wait_s
+    """The server is well, and has no room."""

@@ -1,6 +1,7 @@
 """A Transformers model in a process of its own, which can be killed and shares no CUDA state with a trainer."""
 
 import asyncio
+import os
 import sys
 from collections import deque
 from contextlib import suppress
@@ -68,9 +69,10 @@ class LocalBackend:
     async def _load(self) -> None:
         if self._process is None and self._unusable is None:
             pipe, command = asyncio.subprocess.PIPE, [sys.executable, "-c", _BOOTSTRAP, *sys.path]
+            keyless = {name: value for name, value in os.environ.items() if not name.startswith("ASSAY_")}
             try:
                 self._process = await asyncio.create_subprocess_exec(
-                    *command, stdin=pipe, stdout=pipe, limit=_LINE_BYTES, start_new_session=True
+                    *command, stdin=pipe, stdout=pipe, env=keyless, limit=_LINE_BYTES, start_new_session=True
                 )
             except OSError as error:
                 raise PassingError(f"its process cannot start ({error.strerror})") from None

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import random
+import re
 import time
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
@@ -19,6 +20,7 @@ from assay_rm.models.failures import (
     RefusedError,
     ThrottledError,
     TooLongError,
+    UnfitError,
     UnreadableError,
 )
 
@@ -34,6 +36,7 @@ OUTAGE_AFTER = 16
 DOWN_FOR_S = 2.0
 """After an outage is seen, requests fail at once for this long, so that a large batch does not wait it out in turns."""
 _CHARS_PER_TOKEN = 4
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")  # tokenizers fail on one
 _T = TypeVar("_T")
 
 
@@ -58,21 +61,37 @@ class Model:
         self._cache, self._general = cache, general
         self._backend: Backend | None = None
         self._places = asyncio.Semaphore(settings.places)
+        self._turns = asyncio.Lock()
+        self._controls = ReplyCache(0)
         self._next_request_at = self._last_reply_at = self._down_until = 0.0
         self._down_because = ""
         self._given_up_in_a_row = 0
 
     async def ask(self, route: Route, body: dict[str, Any], read: Callable[[Any], _T]) -> tuple[_T, Tokens]:
-        """`read` checks the reply, and raises UnreadableError. Raises TooLongError or OutageError."""
+        """`read` checks the reply, and raises UnreadableError. Raises UnfitError or OutageError."""
         size = sum(len(message["content"]) for message in body["messages"])
         if size > self.settings.max_input_chars:
             raise TooLongError
+        body = _reworded(body, lambda text: _HALF_A_CHARACTER.sub("\ufffd", text))
         key = hashlib.sha256(_json.dumps([self.name, route, body])).digest()
-        return await self._cache.get(key, lambda: self._until_readable(route, body, read, size))
+        try:
+            return await self._cache.get(key, lambda: self._until_readable(route, body, read, size))
+        except UnfitError:
+            await self._controls.get(route.encode(), lambda: self._check_takes_any(route, body))
+            raise
 
     async def close(self) -> None:
         if self._backend:
             await self._backend.close()
+
+    async def _check_takes_any(self, route: Route, body: dict[str, Any]) -> None:
+        """An input is blamed only while the server takes another."""
+        try:
+            await self._until_answered(route, _reworded(body, lambda _: "Hello."), 0)
+        except UnfitError as error:
+            raise OutageError(
+                f"Even one word {error.problem} the model {self.name!r}. Check its server and its max_tokens."
+            ) from None
 
     async def _until_readable(
         self, route: Route, body: dict[str, Any], read: Callable[[Any], _T], size: int
@@ -121,7 +140,8 @@ class Model:
             else:
                 failures += 1
                 hangs += isinstance(failure, HungError)
-                spent = hangs >= MOST_HANGS
+                spent = hangs >= MOST_HANGS or (failure.wait_s > 0 and now + failure.wait_s - began > patience_s)
+                wait_s += failure.wait_s
             if spent or failures > self.settings.retries:
                 self._given_up_in_a_row += 1
                 reason = f"The model {self.name!r} is not available: {failure}."
@@ -131,16 +151,18 @@ class Model:
             await asyncio.sleep(wait_s)
 
     async def _wait_for_turn(self, size: int) -> None:
-        now = time.monotonic()
-        if now < self._down_until:
-            raise OutageError(self._down_because)
-        turn = max(now, self._next_request_at)
-        if rate := self.settings.requests_per_minute:
-            self._next_request_at = turn + 60 / rate
-        if rate := self.settings.tokens_per_minute:
-            self._next_request_at = max(self._next_request_at, turn + 60 * size / _CHARS_PER_TOKEN / rate)
-        if turn > now:
-            await asyncio.sleep(turn - now)
+        """A turn is taken only when it comes, so that a caller who leaves holds up no other."""
+        turn = time.monotonic()
+        async with self._turns:
+            while (now := time.monotonic()) >= self._down_until and self._next_request_at > turn:
+                turn = self._next_request_at
+                await asyncio.sleep(turn - now)
+            if now < self._down_until:
+                raise OutageError(self._down_because)
+            if rate := self.settings.requests_per_minute:
+                self._next_request_at = turn + 60 / rate
+            if rate := self.settings.tokens_per_minute:
+                self._next_request_at = max(self._next_request_at, turn + 60 * size / _CHARS_PER_TOKEN / rate)
 
     def _charge(self, tokens: int) -> None:
         if rate := self.settings.tokens_per_minute:
@@ -156,6 +178,10 @@ class Model:
                 RemoteBackend(self.settings, self._general.tls_ca) if remote else LocalBackend(self.settings)
             )
         return self._backend
+
+
+def _reworded(body: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    return body | {"messages": [each | {"content": change(each["content"])} for each in body["messages"]]}
 
 
 def _tokens(reply: Any) -> Tokens:

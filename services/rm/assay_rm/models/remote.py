@@ -1,6 +1,7 @@
 """OpenAI-compatible servers, and vLLM's routes for reward models."""
 
 import asyncio
+import base64
 import os
 import re
 import time
@@ -13,18 +14,20 @@ from assay import _json
 from assay._connections import Connections, retry_after_s
 from assay._model_settings import ModelSettings
 from assay._text import shorten
-from assay_rm.models.failures import HungError, PassingError, RefusedError, ThrottledError, TooLongError
+from assay_rm.models.failures import FilteredError, HungError, PassingError, RefusedError, ThrottledError, TooLongError
 from assay_rm.models.model import Route
 
 SHUNNED_S = 5.0
 """A replica that failed is passed over for this long, if there is another."""
-_OPTIONAL = (("logprobs", "top_logprobs"), ("response_format",), ("seed",))
-"""Parameters that we can do without, when a server names one in refusing a request."""
-_OVERFLOW = re.compile(
-    r"context[ _](?:length|size|window)|maximum model length|max_model_len|input_tokens|input_text|too many tokens"
-    r"|(?:prompt|input) is too (?:long|large)",
-    re.IGNORECASE,
+_NEGOTIABLE = ("logprobs", "response_format", "seed", "temperature", "max_tokens")
+"""Parameters that we can do without, or spell another way, when a server names one in refusing a request."""
+_SURE_OVERFLOW = r"maximum (?:context|model|prompt) length|(?:prompt|input) is too (?:long|large)"
+"""Even with a 5xx. Other talk of the context there is of the server's load, as when llama.cpp's slots share it."""
+_OVERFLOW = (
+    rf"{_SURE_OVERFLOW}|context[ _](?:length|size|window)|max_model_len|\"input_(?:tokens|text)\"|too many tokens:"
+    r"|input (?:length|token count)|`inputs` (?:tokens|must have less)|reduce the length|string_above_max_length"
 )
+_FILTERED = r"content[ _](?:filter|policy|management policy)|prompt was flagged"
 
 
 @dataclass(slots=True)
@@ -45,39 +48,49 @@ class _Replica:
 class RemoteBackend:
     def __init__(self, settings: ModelSettings, trusted: str | None) -> None:
         self._settings = settings
-        self._key = settings.api_key
-        if settings.api_key_env and not self._key:
-            self._key = os.environ.get(settings.api_key_env, "").strip()
-            if not re.fullmatch("[!-~]+", self._key):
+        key = settings.api_key
+        if settings.api_key_env and not key:
+            key = os.environ.get(settings.api_key_env, "").strip()
+            if not re.fullmatch("[!-~]+", key):
                 raise RefusedError(f"the variable {settings.api_key_env} does not hold its key")
-        headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
+        self._secrets = [key]
         try:
-            self._replicas = [
-                _Replica(httpx.URL(url), Connections(headers, trusted), asyncio.Semaphore(settings.concurrency))
-                for url in settings.urls
-            ]
+            self._replicas = [self._replica(httpx.URL(url), key, trusted) for url in settings.urls]
         except httpx.InvalidURL:
             raise RefusedError("its URL is not valid") from None
         self._model = settings.model
-        self._dropped: set[str] = set()
+        self._unwelcome: set[str] = set()
 
     async def post(self, route: Route, body: dict[str, Any]) -> Any:
         whole = {"model": self._model or await self._only_model()} | body | self._settings.parameters
+        unwelcome = set(self._unwelcome)
         while True:
-            sent = {name: value for name, value in whole.items() if value is not None and name not in self._dropped}
+            sent = _without(whole, unwelcome)
             reply = await self._request(route, _json.dumps(sent))
-            if reply.status_code not in (400, 413, 422):
-                return self._content(reply)
-            if reply.status_code == 413 or _OVERFLOW.search(reply.text):
+            if reply.status_code not in (400, 403, 413, 422):
+                content = self._content(reply)
+                self._unwelcome |= unwelcome  # only now: a refusal for another cause may quote the whole request
+                return content
+            if reply.status_code == 413 or _mentions(reply, _OVERFLOW):
                 raise TooLongError
-            unwelcome = (names for names in _OPTIONAL if names[0] in sent and names[0] in reply.text)
-            if (names := next(unwelcome, None)) is None:
+            if _mentions(reply, _FILTERED):
+                raise FilteredError
+            if not (named := [name for name in _NEGOTIABLE if name in sent and name in reply.text]):
                 return self._content(reply)
-            self._dropped.update(names)
+            unwelcome.add(named[0])
 
     async def close(self) -> None:
         for replica in self._replicas:
             await replica.connections.close()
+
+    def _replica(self, url: httpx.URL, key: str | None, trusted: str | None) -> _Replica:
+        headers = {"authorization": f"Bearer {key}"} if key else {}
+        if url.userinfo:  # it goes in a header, since httpx logs each URL
+            basic = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+            headers["authorization"] = f"Basic {basic}"
+            self._secrets += [basic, url.password]
+        base = url.copy_with(username=None, password=None)
+        return _Replica(base, Connections(headers, trusted), asyncio.Semaphore(self._settings.concurrency))
 
     async def _only_model(self) -> str:
         if self._model is None:
@@ -96,11 +109,13 @@ class RemoteBackend:
             async with replica.places, asyncio.timeout(self._settings.timeout_s):
                 reply = await replica.connections.request("POST" if body else "GET", replica.url(route), body)
             if reply.status_code == 429:
-                raise ThrottledError(retry_after_s(reply))
-            if reply.status_code == 408 or (reply.is_server_error and not _OVERFLOW.search(reply.text)):
-                raise PassingError(self._complaint(reply))
-            if reply.is_server_error:
+                raise ThrottledError("it answered 429, too many requests", retry_after_s(reply))
+            if reply.is_server_error and _mentions(reply, _SURE_OVERFLOW):
                 raise TooLongError
+            # One that lacks the model answers at once, so it would always be the least busy.
+            spare = any(each is not replica and each.shunned_until <= now for each in self._replicas)
+            if reply.is_server_error or reply.status_code == 408 or (spare and reply.status_code in (401, 404)):
+                raise PassingError(self._complaint(reply), retry_after_s(reply))
             return reply
         except (TimeoutError, httpx.HTTPError, PassingError) as error:
             replica.shunned_until = time.monotonic() + SHUNNED_S
@@ -113,15 +128,32 @@ class RemoteBackend:
             replica.busy -= 1
 
     def _content(self, reply: httpx.Response) -> Any:
-        if reply.status_code in (401, 403):  # the body may quote the key
-            raise RefusedError(f"its server answered {reply.status_code}; check the model's API key")
         if not reply.is_success:
             raise RefusedError(self._complaint(reply))
         try:
-            return _json.loads(reply.content)
+            content = _json.loads(reply.content)
         except ValueError:
             raise PassingError("its server's reply is not JSON") from None
+        if isinstance(content, dict) and content.get("error"):  # a proxy that had already sent its status
+            raise PassingError(self._complaint(reply))
+        return content
 
     def _complaint(self, reply: httpx.Response) -> str:
-        text = reply.text.replace(self._key, "…") if self._key else reply.text
+        if reply.status_code in (401, 403):  # the body may quote part of the key
+            return f"its server answered {reply.status_code}; check the model's API key"
+        text = reply.text
+        for secret in filter(None, self._secrets):
+            text = text.replace(secret, "…")
         return f"its server answered {reply.status_code} {shorten(' '.join(text[:2000].split()))}".rstrip(" .")
+
+
+def _mentions(reply: httpx.Response, pattern: str) -> bool:
+    return bool(re.search(pattern, reply.text, re.IGNORECASE))
+
+
+def _without(body: dict[str, Any], unwelcome: set[str]) -> dict[str, Any]:
+    if "max_tokens" in unwelcome:
+        body = {"max_completion_tokens": body.get("max_tokens")} | body
+    return {
+        name: value for name, value in body.items() if value is not None and name.removeprefix("top_") not in unwelcome
+    }
