@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PROGRAMS := $(CURDIR)/build/programs
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-full lint proto bench clean
+.PHONY: demo test test-full lint generated bench clean programs
 
 demo: $(VENV)/.installed
 	@mkdir -p build
@@ -13,13 +13,12 @@ demo: $(VENV)/.installed
 	@head -n 1 build/results.jsonl
 
 test: lint
-	@scripts/install-programs quick
-	$(BIN)/pytest -n 2 -m "not heavy"
+	$(BIN)/pytest -n 2 --dist loadfile -m "not heavy"
 
-test-full: $(VENV)/.dev
+test-full: $(VENV)/.full
 	@scripts/install-programs full
-	PATH="$(PROGRAMS)/buf/bin:$$PATH" ICARUS_PREFIXES="$(PROGRAMS)/iverilog-12:$(PROGRAMS)/iverilog-13" \
-		$(BIN)/pytest -m heavy
+	PATH="$$PATH:$(PROGRAMS)/tools/bin" ICARUS_PREFIXES="$(PROGRAMS)/iverilog-12:$(PROGRAMS)/iverilog-13" \
+		$(BIN)/pytest -n 2 --dist loadfile -m heavy --durations 15
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -27,25 +26,35 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-proto: $(VENV)/.dev
+generated: $(VENV)/.dev
 	$(BIN)/python -m grpc_tools.protoc -Iproto -osrc/assay/_remote/reward.binpb assay/v1/reward.proto
+	$(BIN)/python scripts/grader-reference > docs/graders.md
+	$(BIN)/python scripts/public-surface | LC_ALL=C sort -u -o tests/public-surface.txt - tests/public-surface.txt
 
 bench: $(VENV)/.bench
-	$(BIN)/python benchmarks/math_throughput.py $(MATH_TASKS)
-	$(BIN)/python benchmarks/streaming.py
-	$(BIN)/python benchmarks/service.py
+	@scripts/install-programs bench
+	@$(BIN)/python benchmarks/run_all.py $(BENCH)
 
 clean:
 	rm -rf $(VENV) build
 
+programs:
+	@PYTHON=$(PYTHON) scripts/install-programs quick
+
 $(VENV)/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Assay needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
+	$(PIP) --upgrade pip
 	$(PIP) --editable .
 	@touch $@
 
-$(VENV)/.dev: $(VENV)/.installed requirements-dev.txt
+# Programs first: one of the puzzles' packages is compiled.
+$(VENV)/.dev: $(VENV)/.installed requirements-dev.txt | programs
 	$(PIP) --editable '.[all]' --requirement requirements-dev.txt
+	@touch $@
+
+$(VENV)/.full: $(VENV)/.dev requirements-full.txt
+	$(PIP) --editable '.[train]' --requirement requirements-full.txt
 	@touch $@
 
 $(VENV)/.bench: $(VENV)/.dev benchmarks/requirements.txt

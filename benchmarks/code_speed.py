@@ -5,7 +5,6 @@ The sides take turns, so that other load on the machine falls on both. Assay's t
 """
 
 import multiprocessing
-import os
 import statistics
 import subprocess
 import tempfile
@@ -43,7 +42,7 @@ def run_human_eval() -> int:
     return sum(check_correctness(each, each["canonical_solution"], TIME_LIMIT_S)["passed"] for each in problems)
 
 
-def compare(unit: str, count: int, sides: dict[str, Callable[[], int]]) -> None:
+def compare(what: str, count: int, sides: dict[str, Callable[[], int]]) -> None:
     """Each side returns how many passed. Its first round is a warm-up."""
     seconds: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(1 + ROUNDS):
@@ -52,10 +51,8 @@ def compare(unit: str, count: int, sides: dict[str, Callable[[], int]]) -> None:
             if (passed := run()) != count:
                 raise SystemExit(f"{name} passed only {passed} of {count}")
             seconds[name].append(time.perf_counter() - began)
-    ours, theirs = medians = [statistics.median(rounds[1:]) for rounds in seconds.values()]
-    for name, median in zip(sides, medians, strict=True):
-        print(f"{name:<24}{1000 * median / count:>7.2f} ms per {unit}")
-    print(f"Assay is {theirs / ours:.1f} times as fast (load average {os.getloadavg()[0]:.1f})\n")
+    ours, theirs = (1000 * statistics.median(rounds[1:]) / count for rounds in seconds.values())
+    print(f"{what}: {ours:.1f} ms, {theirs / ours:.1f} times as fast as {[*sides][1]} ({theirs:.1f} ms)")
 
 
 def main() -> None:
@@ -78,17 +75,17 @@ def main() -> None:
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as peer,
     ):
         venv.create(folder, symlinks=True)
-        print(f"The {client.score(adding)[0].details['sandbox']} jail, median of {ROUNDS} rounds\n")
+        jail = client.score(adding)[0].details["sandbox"]
         sides = {
             "Assay": lambda: sum(result.details["passed"] for result in client.score(adding)),
-            "A new python per test": lambda: peer.submit(start_python_per_test, folder).result(),
+            "a new python per test": lambda: peer.submit(start_python_per_test, folder).result(),
         }
-        compare("test", RESPONSES * len(TESTS), sides)
+        compare(f"A trivial stdin test, under {jail}", RESPONSES * len(TESTS), sides)
         sides = {
             "Assay": lambda: sum(bool(result.correct) for result in client.score(samples)),
             "human-eval": lambda: peer.submit(run_human_eval).result(),
         }
-        compare("sample", len(samples), sides)
+        compare(f"A HumanEval sample, under {jail}", len(samples), sides)
 
 
 if __name__ == "__main__":

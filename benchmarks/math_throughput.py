@@ -60,16 +60,16 @@ def main() -> None:
     rows = distinct_rows(
         Path(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parents[1] / "examples/rollouts.jsonl")
     )
-    print(f"{len(rows):,} distinct rows, median of {ROUNDS} rounds")
-    seconds = {}
-    for name, run in (("Assay", run_assay), ("Math-Verify", run_math_verify)):
+    rates, mistakes = [], []
+    for run in (run_assay, run_math_verify):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
             rounds = [fresh.submit(run, rows).result() for _ in range(ROUNDS)]
-        seconds[name] = statistics.median(elapsed for elapsed, _ in rounds)
+        rates.append(len(rows) / statistics.median(elapsed for elapsed, _ in rounds))
         pairs = [(row["metadata"]["label"], verdict) for row, verdict in zip(rows, rounds[0][1], strict=True)]
-        failed, paid = pairs.count((True, False)), pairs.count((False, True))
-        print(f"{name:<12}{len(rows) / seconds[name]:>9,.0f} rows/s   {failed} right ones failed, {paid} wrong paid")
-    print(f"Assay is {seconds['Math-Verify'] / seconds['Assay']:.0f} times as fast")
+        mistakes.append(f"{pairs.count((True, False))} and {pairs.count((False, True))}")
+    ours, theirs = rates
+    print(f"Math, {len(rows):,} distinct rows: {ours:,.0f}/s, {ours / theirs:.0f} times Math-Verify ({theirs:,.0f}/s)")
+    print(f"Right answers failed and wrong ones paid, of those: {mistakes[0]}; by Math-Verify, {mistakes[1]}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 
 Each problem is a group of 8 responses: its golden design, with a different comment and an unused wire in each. They are
 correct, so each takes every check there is. Assay's figure includes the work on the golden, the jail and the client.
-The two are measured in turn, problem by problem, in CPU time summed over all their processes and by the clock.
+The two are measured in turn, problem by problem, in CPU time summed over all their processes.
 """
 
 import argparse
@@ -12,33 +12,20 @@ import os
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 import assay
+from cpu_time import cpu_seconds
 
 GROUP = 8
 
 
-def cpu_seconds(pid: int) -> float:
-    """Of a process and its descendants, living or reaped."""
-    total = 0.0
-    with suppress(OSError):
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-        total += sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(cpu_seconds(int(child)) for child in listing.read_text().split())
-    return total
-
-
-def measured(work: Callable[..., bool], *arguments: object) -> tuple[float, float] | None:
-    """CPU and wall milliseconds per response, if every response passed."""
-    cpu, began = cpu_seconds(os.getpid()), time.perf_counter()
+def measured(work: Callable[..., bool], *arguments: object) -> float | None:
+    """CPU milliseconds per response, if every response passed."""
+    cpu = cpu_seconds(os.getpid())
     passed = work(*arguments)
-    wall = time.perf_counter() - began
-    return ((cpu_seconds(os.getpid()) - cpu) * 1000 / GROUP, wall * 1000 / GROUP) if passed else None
+    return (cpu_seconds(os.getpid()) - cpu) * 1000 / GROUP if passed else None
 
 
 def bare(golden: Path, responses: list[str]) -> bool:
@@ -81,13 +68,11 @@ def main() -> None:
             responses = group_of(golden)
             if (theirs := measured(bare, golden, responses)) and (ours := measured(graded, client, golden, responses)):
                 rows.append((theirs, ours))
-    print(f"{len(rows)} of {len(goldens)} problems; {warm.details['simulator']}; {warm.details['sandbox']} jail;")
-    print(f"{os.cpu_count()} cores with a load of {os.getloadavg()[0]:.1f}; milliseconds per response\n")
-    print(f"{'':14}{'bare':>8}{'Assay':>8}{'ratio':>8}")
-    for column, clock in enumerate(("CPU", "wall")):
-        for summary in (statistics.median, statistics.mean):
-            theirs_ms, ours_ms = (summary(row[side][column] for row in rows) for side in (0, 1))
-            print(f"{clock + ' ' + summary.__name__:14}{theirs_ms:8.1f}{ours_ms:8.1f}{ours_ms / theirs_ms:8.2f}")
+    print(f"{len(rows)} of {len(goldens)} problems, {warm.details['simulator']}, the {warm.details['sandbox']} jail")
+    for summary in (statistics.median, statistics.mean):
+        theirs_ms, ours_ms = (summary(row[side] for row in rows) for side in (0, 1))
+        ratio = f"{ours_ms / theirs_ms:.1f} times a bare compile and run of the testbench ({theirs_ms:.0f} ms)"
+        print(f"Verilog golden mode, {summary.__name__} CPU time per response: {ours_ms:.0f} ms, {ratio}")
 
 
 if __name__ == "__main__":

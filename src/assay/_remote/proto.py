@@ -1,6 +1,6 @@
 """The messages of proto/assay/v1, and their conversion to and from the contract.
 
-The classes are built from the compiled descriptor (`make proto`). Generated code would refuse any protobuf older
+The classes are built from the compiled descriptor (`make generated`). Generated code would refuse any protobuf older
 than its generator, and trainers pin old ones.
 """
 

@@ -4,11 +4,12 @@ import argparse
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import entry_points
 
 from assay import AssayError, __version__
-from assay_gateway.cli import calibrate, doctor, graders, score, serve, worker
 
-_COMMANDS = (score, calibrate, serve, worker, graders, doctor)
+_COMMANDS = ("score", "calibrate", "audit", "report", "generate", "serve", "worker", "graders", "doctor")
 _WRONG_CALL = 2
 _KILLED_BY = 128  # plus the signal's number, as a shell reports it
 
@@ -19,8 +20,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"assay {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in _COMMANDS:
-        name = module.__name__.rpartition(".")[2]
+    targets = {name: f"{__name__}.{name}" for name in _COMMANDS}
+    targets |= {entry.name: entry.module for entry in entry_points(group="assay.commands")}
+    for name, target in targets.items():
+        module = import_module(target)
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.configure(command)
         command.add_argument("--config", metavar="FILE", help="a YAML file of settings")

@@ -1,0 +1,44 @@
+"""Runs every benchmark, and prints the table that docs/benchmarks.md holds. Give it an idle machine.
+
+A benchmark's lines of the form `What: result` are the table's rows. The rest go to standard error.
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--math-tasks", help="labelled math tasks (default: the few in examples/)")
+    parser.add_argument("--verilog-eval", help="VerilogEval's dataset_spec-to-rtl folder; without it, no Verilog row")
+    parser.add_argument("only", nargs="*", help="the benchmarks to run (default: all)")
+    given = parser.parse_args()
+    benchmarks = {
+        "math_throughput": [given.math_tasks] if given.math_tasks else [],
+        "code_speed": [],
+        "verilog_cost": [given.verilog_eval],
+        **{name: [] for name in ("judge_rate", "service", "training_step", "streaming", "report_scale")},
+    }
+    failed = False
+    print("| Benchmark | Measure | Result |\n|---|---|---|")
+    for name in given.only or benchmarks:
+        if None in benchmarks[name]:
+            print(f"{name} is left out, for want of its data. See --help.", file=sys.stderr)
+            continue
+        command = [sys.executable, "-u", Path(__file__).with_name(f"{name}.py"), *benchmarks[name]]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as benchmark:
+            for line in benchmark.stdout:
+                what, _, result = line.strip().partition(": ")
+                print(
+                    f"| `{name}` | {what} | {result} |" if result else what,
+                    file=None if result else sys.stderr,
+                    flush=True,
+                )
+        failed |= bool(benchmark.returncode)
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,129 @@
+"""The manual's examples, run as they are written. Only the ports differ."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import assay
+from assay._settings import load_settings
+from assay_gateway.cli import build_parser
+from helpers import ROOT
+from stand_in import StandIn
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RUN_ELSEWHERE = ("assay train", "samples.jsonl", "before.jsonl")
+"""These need minutes, or a reader's own files. They are only parsed here."""
+FINDS_FAULTS = "assay audit"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [line for line in lines if line.split(" ")[0] in ("assay", "curl", "grpcurl", "sh")]
+
+
+def pages_with(examples):
+    return pytest.mark.parametrize("page", [each for each in PAGES if examples(each)], ids=lambda page: page.name)
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for link in re.findall(
+            r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.S)
+        ):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {link}"
+            if anchor:
+                headings = re.findall("^#+ (.*)", target.read_text(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], link
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in readme] == []
+
+
+def test_every_command_is_one_that_assay_takes():
+    lines = [line for page in PAGES for line in commands(page) if line.startswith("assay")]
+    assert len(lines) > 20
+    for line in lines:
+        build_parser().parse_args([word for word in shlex.split(line, comments=True)[1:] if word != "&"])
+
+
+@pytest.mark.heavy
+@pages_with(commands)
+def test_commands(page, gateway, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    with StandIn(
+        lambda asked: asked.body["response_format"]["json_schema"]["schema"]["properties"][asked.key]["enum"][0]
+    ) as judge:
+        variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        variables |= {"ASSAY_JUDGE_URL": judge.url, "ASSAY_JUDGE_MODEL": "m"}
+        for line in commands(page):
+            if line.partition("#")[0].rstrip().endswith("&") or any(each in line for each in RUN_ELSEWHERE):
+                continue
+            line = re.sub(r"(?:http://)?(?:127.0.0.1|localhost):8000", gateway.url, line).replace(
+                "curl ", "curl --fail ", line.startswith("curl")
+            )
+            line = line.replace("127.0.0.1:50051", gateway.grpc_url.removeprefix("grpc://"))
+            line += f" {gateway.url}" * line.startswith("sh")
+            done = subprocess.run(
+                line, shell=True, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=300
+            )
+            assert done.returncode == line.startswith(FINDS_FAULTS), f"{line}\n{done.stdout}{done.stderr}"
+            assert not re.search(r'"status": ?"(?:error|invalid_task)"', done.stdout), line
+
+
+def scripts(page):
+    return [block for block in blocks(page, "python") if block.startswith("import assay")]
+
+
+@pages_with(scripts)
+def test_scripts(page):
+    for script in scripts(page):
+        assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == 0
+
+
+def tasks(page):
+    return [
+        task for block in blocks(page, "json") if '"grader"' in block and "status" not in (task := json.loads(block))
+    ]
+
+
+@pytest.mark.heavy
+@pages_with(tasks)
+def test_tasks(page, gateway):
+    results = gateway.score(*tasks(page))
+    assert [
+        each["feedback"] for each in results if each["status"] != "graded" or not (each["reward"] or each["index"])
+    ] == []
+
+
+def test_the_settings_of_models(tmp_path):
+    for block in blocks(ROOT / "docs" / "judges.md", "yaml"):
+        (tmp_path / "assay.yaml").write_text(block)
+        assert (settings := load_settings(tmp_path / "assay.yaml")).models or settings.templates
+
+
+def test_both_ways_to_add_a_grader(tmp_path, monkeypatch):
+    (tmp_path / "my_graders.py").write_text(blocks(ROOT / "docs" / "configuration.md", "python")[0])
+    (tmp_path / "assay.yaml").write_text(
+        blocks(ROOT / "docs" / "configuration.md", "yaml")[0] + "  anagram: anagram:AnagramGrader"
+    )
+    (tmp_path / "anagram.py").write_text(blocks(ROOT / "docs" / "architecture.md", "python")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    group = {"reference": "listen", "responses": ["silent", "level"]}
+    with assay.Client(workers=1, config=tmp_path / "assay.yaml") as client:
+        results = client.score([group | {"grader": name} for name in ("anagram", "palindrome")])
+    assert [each.reward for each in results] == [1, 0, 0, 1]
