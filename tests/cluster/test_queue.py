@@ -4,12 +4,18 @@ import base64
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pytest
 
+from assay._settings import Settings
 from assay_gateway.cluster import broker
+from assay_gateway.cluster.dispatcher import QueueDispatcher
+from assay_gateway.engine import Engine
+from assay_gateway.jobs.redis_store import RedisStore
+from assay_gateway.jobs.store import Order
 from helpers import descendants, faulty_task, is_running, math_task, run_assay, started_pid, wait_until
 from servers import Cluster
 
@@ -22,8 +28,8 @@ def cluster(tmp_path):
         yield started
 
 
-def pretend_to_be_a_worker(cluster, service):
-    presence = {"format": 1, "at": time.time() + 60, "slots": 1, "generation": "", "taken": 0}
+def pretend_to_be_a_worker(cluster, service, slots=1):
+    presence = {"format": 1, "at": time.time() + 60, "slots": slots, "generation": "", "taken": 0}
     cluster.redis.client.hset(broker.workers_key(service), "idle", json.dumps(presence))
 
 
@@ -61,6 +67,23 @@ def test_single_requests_are_gathered_into_json_that_holds_their_tests_once(clus
     ((chunk,), *_) = json.loads(base64.b64decode(message["body"]))
     (group,) = chunk["groups"]
     assert (chunk["format"], sorted(group["responses"])) == (1, list("01234567"))
+
+
+def test_a_small_request_waits_behind_few_of_a_large_ones_judgements(cluster):
+    pretend_to_be_a_worker(cluster, "rm", slots=32)
+    with closing(Engine(Settings(), QueueDispatcher(cluster.redis.url, ["rm"], Settings()))) as engine:
+        engine.submit([{"grader": "judge", "response": str(number)} for number in range(1000)])
+        wait_until(lambda: cluster.redis.client.llen("assay.rm") > 1)
+        time.sleep(0.2)
+        assert cluster.redis.client.llen("assay.rm") == 2  # of 16 each
+
+
+def test_a_job_is_left_for_a_gateway_with_its_services(cluster):
+    store = RedisStore(cluster.redis.url, 60)
+    store.create(order := Order("job", b"[]", 1, time.time(), "rm verifier"))
+    store.release("job")
+    assert list(store.orphans(["sandbox", "verifier"])) == []
+    assert list(store.orphans(["rm", "verifier"])) == [(order, set())]
 
 
 def test_what_format_1_left_in_redis_is_still_read(cluster):

@@ -1,11 +1,12 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 import assay
-from helpers import run_assay, wait_until
+from helpers import PLUGINS, faulty_task, run_assay, wait_until
 from servers import Cluster, free_port
 from stand_in import TOO_LONG, Http, Slow, StandIn, completion
 
@@ -161,6 +162,13 @@ def test_the_key_is_sent_and_never_shown(connect, server, monkeypatch, status):
     assert result.status == "error"
     assert str(status) in result.feedback
     assert "sesame" not in result.feedback
+
+
+def test_a_models_key_reaches_no_process_that_grades(connect, monkeypatch):
+    monkeypatch.setenv("THE_KEY", "sesame")
+    (result,) = connect(None, {"plugins": PLUGINS}, api_key_env="THE_KEY").score([faulty_task("quick")])
+    variables = Path(f"/proc/{result.details['pid']}/environ").read_bytes()
+    assert (b"PYTHONHASHSEED" in variables, b"sesame" in variables) == (True, False)
 
 
 def test_a_caller_that_leaves_ends_its_requests(connect, server):

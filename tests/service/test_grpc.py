@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from types import SimpleNamespace
@@ -62,7 +63,7 @@ def test_the_shipped_descriptor_is_the_proto(tmp_path):
     compile_it = ["-m", "grpc_tools.protoc", f"-I{ROOT}/proto", f"-o{tmp_path}/set", "assay/v1/reward.proto"]
     subprocess.run([sys.executable, *compile_it], check=True)
     compiled = descriptor_pb2.FileDescriptorSet.FromString((tmp_path / "set").read_bytes()).file[0]
-    assert compiled == proto.FILE, "run `make proto`"
+    assert compiled == proto.FILE, "run `make generated`"
 
 
 def test_typed_fields(stub, generated):
@@ -85,6 +86,21 @@ def test_a_stream_larger_than_a_default_client_accepts_at_once(stub, generated):
     task = math_task(response=None, responses=["1"] * 100, metadata={"text": "x" * 10**5})
     stream = stub.ScoreStream(generated.ScoreStreamRequest(tasks=[{"task_json": json.dumps(task)}]))
     assert sorted(result.index for message in stream for result in message.results) == list(range(100))
+
+
+def test_a_caller_that_leaves_a_stream_unread_is_no_failure_of_ours(stub, generated, gateway):
+    def ended(**status):
+        return gateway.metric("assay_requests_total", route=f"/{proto.SERVICE}/ScoreStream", **status)
+
+    before = ended()
+    task = math_task(response=None, responses=["1"] * 300, metadata={"text": "x" * 10**5})
+    stream = stub.ScoreStream(generated.ScoreStreamRequest(tasks=[{"task_json": json.dumps(task)}]))
+    next(stream)
+    time.sleep(0.2)  # until the server is held up in a write
+    stream.cancel()
+    wait_until(lambda: ended() > before)
+    assert (ended(status="INTERNAL"), ended(status="CANCELLED") > 0) == (0, True)
+    assert "ExecuteBatchError" not in gateway.log.read_text()
 
 
 def test_a_request_larger_than_grpcs_default(gateway):

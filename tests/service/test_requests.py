@@ -84,6 +84,14 @@ def test_a_full_backlog_turns_away_only_its_own_service(tmp_path):
         assert [each["reward"] for each in held.result()] == [1, 1, 1]
 
 
+@pytest.mark.parametrize("path", ["/v1/score", "/v1/jobs"])
+def test_a_small_request_cannot_ask_for_a_vast_reply(url, path):
+    task = math_task(response=None, responses=["1"] * 1100, metadata={"text": "x" * 2**20})
+    with httpx.stream("POST", url + path, json={"tasks": [task]}, timeout=60) as reply:
+        assert reply.status_code == 413
+        assert b"max_backlog_mb" in reply.read()
+
+
 def test_rule_graders_are_cached_by_content_and_options(either):
     wait_until(lambda: either.score(math_task()) and either.metric("assay_cache_hits_total"))
     before = either.metric("assay_cache_hits_total")

@@ -16,9 +16,8 @@ from kombu.exceptions import KombuError
 
 from assay._settings import Settings
 from assay_gateway.cluster import broker, messages
-from assay_gateway.cluster.ledger import GROUP_ITEMS, Flight, Ledger
+from assay_gateway.cluster.ledger import Flight, Ledger
 from assay_gateway.cluster.messages import FORMAT, SILENCE_S, Chunk, Group, Presence, Report
-from assay_gateway.graders import MODEL_SERVICE
 from assay_gateway.pool import Item, Outcome
 from assay_gateway.pool.supervisor import STOPPED
 
@@ -63,9 +62,7 @@ class QueueDispatcher:
         with self._changed:
             if not self._closing:
                 if lane not in self._ledgers:
-                    self._ledgers[lane] = Ledger(
-                        items[0].problem.grader.service, GROUP_ITEMS if lane == MODEL_SERVICE else 1
-                    )
+                    self._ledgers[lane] = Ledger(items[0].problem.grader.service)
                 self._ledgers[lane].add(items, time.monotonic())
                 self._changed.notify()
                 return

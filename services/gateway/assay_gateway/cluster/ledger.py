@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from assay_gateway.cluster.messages import SILENCE_S, Progress
+from assay_gateway.graders import MODEL_SERVICE
 from assay_gateway.pool import Item, Outcome
 from assay_gateway.pool.backlog import Backlog
 
@@ -32,7 +33,7 @@ class Flight:
 
 
 class Ledger:
-    def __init__(self, service: str, least_items: int = 1) -> None:
+    def __init__(self, service: str) -> None:
         self.service = service
         self.backlog = Backlog()
         self.flights: dict[str, Flight] = {}
@@ -40,14 +41,17 @@ class Ledger:
         self._suspects = Backlog()
         self._suspect_out = ""
         self._unserved: deque[tuple[float, list[Item]]] = deque()
-        self._least_items = least_items
+        self._asks_models = service == MODEL_SERVICE
+        """Then a worker's slot is for a response, not a chunk."""
+        self._least_items = GROUP_ITEMS if self._asks_models else 1
         self._item_s = CHUNK_S  # until we know better
 
     def next_flight(self, slots: int, sent_at: float) -> Flight | None:
         """Another chunk, if the workers are about to need one."""
         if not self.backlog.size and not self._suspects.size:
             return None
-        waiting = sum(not flight.started for flight in self.flights.values())
+        unstarted = [len(flight.items) for flight in self.flights.values() if not flight.started]
+        waiting = sum(unstarted) if self._asks_models else len(unstarted)
         if waiting >= slots or len(self.flights) >= OUT_PER_SLOT * slots:
             return None
         suspect = self._suspects.take(1, 1) if self._suspect_out not in self.flights else []

@@ -57,7 +57,7 @@ class Presence(Struct):
     format: int
     at: float
     slots: int
-    """Chunks that the worker takes at once; 0 while it drains."""
+    """Chunks (for models, responses) that the worker takes at once; 0 while it drains."""
     generation: str
     taken: float
     """`sent_at` of the last chunk that it took. The queue is in order, so earlier ones have left it."""

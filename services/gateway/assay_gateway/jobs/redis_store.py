@@ -1,6 +1,6 @@
 """Jobs in Redis, where any gateway can read them, and can take one over when its claim lapses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,6 +31,7 @@ class RedisStore:
         keys = _Keys(order.id)
         with self._transaction() as changes:
             changes.hset(keys.record, mapping={"format": FORMAT, "total": order.total, "ends_at": order.ends_at})
+            changes.hset(keys.record, "services", order.services)
             changes.set(keys.tasks, order.tasks).sadd(_UNFINISHED, order.id)
             self._renew(changes, keys)
             changes.execute()
@@ -81,13 +82,16 @@ class RedisStore:
             changes.hset(keys.record, "ended", "deleted").expire(keys.record, 100 * CLAIM_S)
             changes.delete(keys.tasks, keys.results).execute()
 
-    def orphans(self) -> Iterator[tuple[Order, set[int]]]:
+    def orphans(self, services: Collection[str]) -> Iterator[tuple[Order, set[int]]]:
         with self._transaction() as reads:
             jobs = [job.decode() for job in reads.smembers(_UNFINISHED).execute()[0]]
             for job in jobs:
-                reads.exists(_Keys(job).claim)
-            claims = reads.execute()
-        for job in (job for job, claimed in zip(jobs, claims, strict=True) if not claimed):
+                reads.exists(_Keys(job).claim).hmget(_Keys(job).record, ["format", "services"])
+            answers = reads.execute()
+        for job, claimed, (its_format, listed) in zip(jobs, answers[::2], answers[1::2], strict=True):
+            needs = (listed or b"").decode()
+            if claimed or int(its_format or FORMAT) > FORMAT or not set(needs.split()).issubset(services):
+                continue  # another gateway's, now or later
             keys = _Keys(job)
             with self._transaction() as reads:
                 if not reads.set(keys.claim, 1, nx=True, ex=CLAIM_S).execute()[0]:
@@ -95,8 +99,9 @@ class RedisStore:
                 record, tasks, places = reads.hgetall(keys.record).get(keys.tasks).hkeys(keys.results).execute()
             if b"total" not in record or b"ended" in record or tasks is None:
                 self.release(job)
-            elif int(record[b"format"]) <= FORMAT:  # a later release's job is left for its gateways
-                yield Order(job, tasks, int(record[b"total"]), float(record[b"ends_at"])), set(map(int, places))
+            else:
+                order = Order(job, tasks, int(record[b"total"]), float(record[b"ends_at"]), needs)
+                yield order, set(map(int, places))
 
     def _renew(self, changes: Any, keys: _Keys) -> None:
         changes.set(keys.claim, 1, ex=CLAIM_S)

@@ -49,7 +49,9 @@ class Jobs:
         """No caller is waiting, so by default a job may take as long as it is kept."""
         ttl_s = self._service.settings.job_ttl_s
         ends_at = time.time() + min(deadline_s or ttl_s, ttl_s)
-        order = Order(uuid.uuid4().hex, _json.dumps(tasks), sum(map(response_count, tasks)), ends_at)
+        order = Order(
+            uuid.uuid4().hex, _json.dumps(tasks), sum(map(response_count, tasks)), ends_at, " ".join(batch.missing)
+        )
         self._service.admit(batch)
         try:
             self._store.create(order)
@@ -123,7 +125,7 @@ class Jobs:
             del self._runs[run.order.id]
 
     def _adopt(self) -> None:
-        for order, saved in self._store.orphans():
+        for order, saved in self._store.orphans(self._service.services):
             if order.id in self._runs:  # our own claim lapsed during an outage
                 continue
             tasks = _json.loads(order.tasks)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -26,6 +26,8 @@ class Order(NamedTuple):
     total: int
     ends_at: float
     """The deadline, in seconds since the epoch."""
+    services: str = ""
+    """Those that it needs, with spaces between. A gateway that lacks one would find its tasks invalid."""
 
 
 class JobStore(Protocol):
@@ -47,8 +49,8 @@ class JobStore(Protocol):
 
     def delete(self, job: str) -> None: ...
 
-    def orphans(self) -> Iterator[tuple[Order, set[int]]]:
-        """Claim unfinished jobs that nobody is running. Each comes with the places that have results."""
+    def orphans(self, services: Collection[str]) -> Iterator[tuple[Order, set[int]]]:
+        """Claim unfinished jobs that nobody is running and we can. Each comes with the places that have results."""
 
 
 def job_state(job: str, done: int, total: int, *, cancelled: bool) -> JobState:
@@ -104,7 +106,7 @@ class MemoryStore:
         with self._lock:
             self._jobs.pop(job, None)
 
-    def orphans(self) -> Iterator[tuple[Order, set[int]]]:
+    def orphans(self, services: Collection[str]) -> Iterator[tuple[Order, set[int]]]:
         return iter(())
 
     def _find(self, job: str) -> _Kept | None:

@@ -1,7 +1,7 @@
 """The methods of RewardService."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
@@ -30,7 +30,7 @@ class Rewards:
         results = await asyncio.wrap_future(started)
         return _encoded(results) if len(results) <= QUICK_RESPONSES else await asyncio.to_thread(_encoded, results)
 
-    async def score_stream(self, request: Any, remaining_s: float | None) -> AsyncIterator[bytes]:
+    async def score_stream(self, request: Any, remaining_s: float | None) -> AsyncGenerator[bytes]:
         pieces = self._service.stream(await self._plan(request), self._deadline(request, remaining_s))
         async with aclosing(pieces):
             async for results in pieces:

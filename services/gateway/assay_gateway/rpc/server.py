@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -83,10 +83,13 @@ class RpcServer:
 
         return grpc.unary_unary_rpc_method_handler(handle)
 
-    def _streaming(self, name: str, method: Callable[[Any, float | None], AsyncIterator[bytes]]) -> Any:
+    def _streaming(self, name: str, method: Callable[[Any, float | None], AsyncGenerator[bytes]]) -> Any:
         async def handle(data: bytes, context: Any) -> None:
-            async with self._observed(name, context):
-                async for message in method(_parsed(name, data), context.time_remaining()):
+            async with (
+                self._observed(name, context),
+                aclosing(method(_parsed(name, data), context.time_remaining())) as stream,
+            ):
+                async for message in stream:
                     await context.write(message)
 
         return grpc.unary_stream_rpc_method_handler(handle)
@@ -103,6 +106,9 @@ class RpcServer:
         except asyncio.CancelledError:
             status = "CANCELLED"
             raise
+        except grpc.aio.InternalError:  # a write to a caller who has left
+            status = "CANCELLED"
+            raise asyncio.CancelledError from None
         except RefusalError as refusal:
             status = refusal.grpc_status
             trailers += [(proto.RETRY_AFTER, str(RETRY_AFTER_S))] * isinstance(refusal, BusyError)

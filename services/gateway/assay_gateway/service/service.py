@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from assay import _json
 from assay._contract import Result
 from assay._errors import AssayError, missing_extra
 from assay._settings import DEFAULT_DEADLINE_S, Settings
-from assay._transport import response_count
+from assay._transport import Unreadable, response_count
 from assay_gateway.engine import Engine
 from assay_gateway.engine.batch import Batch
 from assay_gateway.engine.cache import CachingDispatcher
@@ -35,8 +36,8 @@ _SHUTTING_DOWN = "The server is shutting down."
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._services = offered_services(settings)
-        self._queue = _open_queue(settings.redis, self._services, settings) if settings.redis else None
+        self.services = offered_services(settings)
+        self._queue = _open_queue(settings.redis, self.services, settings) if settings.redis else None
         self._dispatcher = CachingDispatcher(self._queue or Pools(settings), settings.cache_mb)
         self.engine = Engine(settings, self._dispatcher)
         self.metrics = Metrics({*self.engine.offer, *self.engine.tools}, self._readings)
@@ -54,9 +55,7 @@ class Service:
         self.check_length(len(tasks))
         if (responses := sum(map(response_count, tasks))) > self.settings.max_responses:
             raise TooLargeError(f"A request may hold {self.settings.max_responses} responses (max_responses).")
-        if responses <= QUICK_RESPONSES:
-            return self.engine.plan(enumerate(tasks))
-        return await asyncio.to_thread(self.engine.plan, enumerate(tasks))
+        return self._plan(tasks) if responses <= QUICK_RESPONSES else await asyncio.to_thread(self._plan, tasks)
 
     def deadline(self, asked_s: Any) -> float:
         most_s = self.settings.deadline_s or DEFAULT_DEADLINE_S
@@ -141,6 +140,11 @@ class Service:
     def close(self) -> None:
         self.engine.close()
 
+    def _plan(self, tasks: list[Any]) -> Batch:
+        if sum(map(_repeated_bytes, tasks)) > (most_mb := self.settings.max_backlog_mb) * 2**20:
+            raise TooLargeError(f"Copied onto every result, `metadata` would pass {most_mb} MiB (max_backlog_mb).")
+        return self.engine.plan(enumerate(tasks))
+
     def _hold(self, responses: dict[str, int], sizes: dict[str, int], sign: int) -> None:
         for service, count in responses.items():
             self._held_responses[service] += sign * count
@@ -150,7 +154,7 @@ class Service:
         with self._lock:
             batches = list(self._admitted)
         backlog = GaugeMetricFamily("assay_backlog", "Responses admitted and not yet graded.", labels=["service"])
-        for service in self._services:
+        for service in self.services:
             backlog.add_metric([service], sum(batch.missing[service] for batch in batches))
         yield backlog
         if self._queue:
@@ -168,6 +172,15 @@ def checked_deadline(asked_s: Any) -> float | None:
     if asked_s is not None and (type(asked_s) not in (int, float) or not 0 < asked_s < 1e9):
         raise MalformedError("`deadline_s` must be a number of seconds above 0.")
     return None if asked_s is None else float(asked_s)
+
+
+def _repeated_bytes(task: Any) -> int:
+    """What a task's results repeat of it, by which a small request could fill the memory."""
+    if copies := response_count(task) - 1:
+        fields = task.known if isinstance(task, Unreadable) else task
+        with suppress(ValueError):  # then it is not repeated
+            return copies * len(_json.dumps([fields.get(name) for name in ("id", "grader", "metadata")]))
+    return 0
 
 
 def _open_queue(url: str, services: list[str], settings: Settings) -> "QueueDispatcher":

@@ -23,7 +23,8 @@ class Fence:
     def __init__(self, texts: Sequence[str]) -> None:
         self.code = hashlib.sha256("\0".join(texts).encode(errors="surrogatepass")).hexdigest()[:16]
         # The plain key is kept where it is safe: a server compiles each new JSON schema anew.
-        taken = any(VERDICT_KEY in text.casefold().replace("ı", "i").replace("\u0307", "") for text in texts)
+        folded = "\0".join(texts).casefold().replace("ı", "i").replace("\u0307", "")
+        taken = VERDICT_KEY in folded or "\\u00" in folded  # JSON can spell it with escapes
         self.verdict_key = f"{VERDICT_KEY}_{self.code}" if taken else VERDICT_KEY
 
     def around(self, name: str, text: str) -> str:

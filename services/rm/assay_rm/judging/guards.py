@@ -21,9 +21,11 @@ _UNSPACED = re.compile(
     "解答|解説|解析|解题|解决|解|答案|回答|答え|答|かいせつ|思考过程|思考|思路|分析|让我们|我们|一步一步|逐步|这个|这道题|问题|如下|过程|首先|好的|[来地是的はです]"
 )
 _ANNOUNCEMENT = re.compile(
-    r"[解答]|かいせつ|思考|思路|分析|一步|\blet(?:'s| me| us)\b|\bhere(?:'s| is)\b|step.by.step|:\W*\Z"
+    r"[解答]|かいせつ|思考|思路|分析|一步|\blet(?:'s| me| us)\b|\bhere(?:'s| is)\b|step.by.step|:[^\w:]*\Z"
 )
-_STATED = re.compile(r"(?:\bis\b|[:是{]|<answer>)[\W_]*([^\W_]+)(?:[^\w:]|</answer>)*\Z")
+_INTENT = re.compile(r"\bi(?:'ll|'d| will| need)\b|\b(?:we|this|problem|question)\b|\Ato solve")
+_NUMBER = re.compile(r"[2-9]|\d\d")  # 0 and 1 can mean "no" and "first"
+_STATED = re.compile(r"(?:\bis\b|answer\W*:|答案是?:|\{|<answer>)[\W_]*([^\W_]+)(?:[^\w:]|</answer>)*\Z")
 
 
 def _vocabulary(words: str) -> frozenset[str]:
@@ -51,7 +53,8 @@ _OTHERS = _vocabulary("""
     can down equation expression find first get great happy it let math me now ok okay on out right so sure task
     together us we well will you
 """)
-_FILLER = _HEADINGS | _ACTIONS | _LINKS | _OTHERS
+_STATABLE = _ACTIONS | _OTHERS | {"是"}
+_FILLER = _HEADINGS | _LINKS | _STATABLE
 
 
 def emptiness(response: str, prompt: str, reference: Any) -> str | None:
@@ -63,10 +66,11 @@ def emptiness(response: str, prompt: str, reference: Any) -> str | None:
     asked = _plain(prompt)
     is_question = asked.endswith("?") or asked.count(" ") > 2  # a greeting is rightly returned
     echoes = is_question and asked in text and not any(asked in answer for answer in answers)
-    rest = text.replace(asked, " ").strip() if echoes else text
-    if not _is_filler(rest, asked) or any(_states(rest, answer) for answer in answers):
-        return None
-    if _OPERATOR.search(rest) and not any(map(str.isdigit, "".join(answers))):
+    rest = _WRAPPING.sub(" ", text.replace(asked, " ") if echoes else text).strip()
+    # No filler word or operator can be such a number, so nothing needs the benefit of the doubt.
+    strict = bool(answers) and all(map(_NUMBER.search, answers))
+    filler = _is_filler(rest) and (strict or (_announces(rest) and not _may_answer(rest, asked)))
+    if not filler or any(_states(text, answer) for answer in answers):
         return None
     return "The response only repeats the prompt." if echoes else "The response holds no answer."
 
@@ -82,17 +86,20 @@ def _words(text: str) -> set[str]:
     return set(text.translate(gaps).split())
 
 
-def _is_filler(text: str, prompt: str) -> bool:
-    text = _WRAPPING.sub(" ", text)
-    words = _words(_UNSPACED.sub(" ", _PHRASES.sub(" ", _FIRST_STEP.sub(" ", text))))
-    if not words <= _FILLER:
-        return False
-    if stated := _STATED.search(text[-SHORT_ANSWER_CHARS:]):
-        word = stated[1]
-        if word in _ACTIONS | _OTHERS | {"是"} or (word == "correct" and word in _words(prompt)):
-            return False
-    acts = words & _ACTIONS and (len(words) > 2 or words & {"to", "this"} or _PHRASES.search(text))
-    return bool(not _words(text) or words & _HEADINGS or acts or _FIRST_STEP.search(text) or _ANNOUNCEMENT.search(text))
+def _is_filler(text: str) -> bool:
+    return _words(_UNSPACED.sub(" ", _PHRASES.sub(" ", _FIRST_STEP.sub(" ", text)))) <= _FILLER
+
+
+def _announces(text: str) -> bool:
+    words = _words(text)
+    acts = words & _ACTIONS and _INTENT.search(text)
+    return bool(not words or words & _HEADINGS or acts or _FIRST_STEP.search(text) or _ANNOUNCEMENT.search(text))
+
+
+def _may_answer(text: str, prompt: str) -> bool:
+    stated = _STATED.search(text[-SHORT_ANSWER_CHARS:])
+    word = stated[1] if stated else ""
+    return bool(_OPERATOR.search(text)) or word in _STATABLE or (word == "correct" and word in _words(prompt))
 
 
 def _states(text: str, answer: str) -> bool:
