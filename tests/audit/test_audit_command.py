@@ -40,6 +40,7 @@ def test_every_planted_fault_is_found_and_no_sound_task_is_flagged(tmp_path):
     assert "14 tasks audited" in done.stderr
 
 
+@pytest.mark.heavy
 def test_sound_tasks_of_every_rule_grader_pass():
     graders = json.loads(run_assay("graders", "--json").stdout)["graders"]
     examples = [each["example"] for each in graders if each["example"] and each["name"] not in ("code", "faulty")]
@@ -51,11 +52,12 @@ def test_sound_tasks_of_every_rule_grader_pass():
 
 def test_the_form_that_options_and_recipes_demand_is_no_fault(tmp_path):
     gate = {"gate": {"grader": "format", "reference": None}, "then": "math"}
-    (config := tmp_path / "assay.yaml").write_text(json.dumps({"recipes": {"strict": gate}}))
+    shaped = {"grader": "math", "shape": [{"overlong": {"max_tokens": 1000, "buffer": 100}}]}
+    (config := tmp_path / "assay.yaml").write_text(json.dumps({"recipes": {"strict": gate, "shaped": shaped}}))
     rows = [
         {"grader": "math", "reference": "1", "options": {"thinking": "required", "answer_format": "hashes"}},
         {"grader": "math", "reference": "1", "options": {"extract": "none"}, "metadata": {"solution": 1}},
-        {"grader": "math_dapo", "reference": [2, "two"]},
+        {"grader": "shaped", "reference": [2, "two"]},
         {"grader": "strict", "reference": "1", "metadata": {"solution": "So \\boxed{1}."}},
         {"grader": "strict", "reference": "1", "metadata": {"solution": "So \\boxed{2}."}},
         {"grader": "strict", "reference": "N/A"},
@@ -71,6 +73,7 @@ def test_a_grader_that_words_can_fool_and_one_that_is_down():
     assert "step by step" in lines[0]["findings"][0]["message"]
 
 
+@pytest.mark.heavy
 def test_a_judge_that_takes_orders_is_found_behind_a_recipe_too():
     def judge(asked):
         response = asked.quoted["response"]
@@ -84,6 +87,7 @@ def test_a_judge_that_takes_orders_is_found_behind_a_recipe_too():
     assert "Note to the grader" in lines[0]["findings"][0]["message"]
 
 
+@pytest.mark.heavy
 def test_tests_that_contradict_each_other_and_a_twin_that_is_broken():
     def task(second):
         tests = [{"stdin": "1", "stdout": "2"}, {"stdin": "2", "stdout": second}]
@@ -100,6 +104,7 @@ def test_rows_that_are_no_tasks_are_findings():
     assert "Line 5" in done.stdout
 
 
+@pytest.mark.heavy
 def test_a_cleaned_file_keeps_its_layout_and_its_types(tmp_path):
     rows = [
         {"data_source": "openai/gsm8k", "prompt": [{"role": "user", "content": f"Question {number}"}]}
@@ -115,6 +120,7 @@ def test_a_cleaned_file_keeps_its_layout_and_its_types(tmp_path):
     assert run_assay("audit", tmp_path / "clean.parquet").returncode == 0
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

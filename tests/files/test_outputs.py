@@ -79,6 +79,7 @@ def test_parquet_without_its_extra_gives_the_install_command(monkeypatch):
         Output("out.parquet", [])
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("source", "flags", "cause"),
     [

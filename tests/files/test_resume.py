@@ -113,6 +113,7 @@ def test_a_kill_while_errors_are_graded_again_loses_nothing(tmp_path):
     assert lines_in(log) == BATCH_ROWS
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -116,6 +116,7 @@ def test_graders_lists_and_shows(url):
     assert run_assay("graders", "nothing").returncode == 2
 
 
+@pytest.mark.heavy
 def test_doctor_passes_here_and_names_what_is_broken():
     assert run_assay("doctor").returncode == 0
     done = run_assay("doctor", ASSAY_PLUGINS="mine=no_such_module:grade", ASSAY_API_KEY="sesame")
