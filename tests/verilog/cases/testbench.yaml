@@ -112,6 +112,23 @@ lenient-about-x:
     unknown-after-reset: "always @(posedge clk) q <= rst ? 0 : 'x;"
     unknown-where-it-is-hard: "always @(posedge clk) q <= rst ? 0 : d == 12 ? 'x : d;"
     pattern-and-a-fatal-error: always @(posedge clk) q <= 0;
+    calls-its-outputs-inputs: "module top(input clk, rst, input [3:0] d, q, input spare); endmodule"
+
+connected-by-name:
+  header: module top(input [3:0] a, output [3:0] y);
+  reference:
+    pass_pattern: PASS
+    testbench: |
+      module tb;
+        logic [3:0] a = 3, y;
+        top dut(.*);
+        initial #1 if (y != 4) $display("no"); else $display("PASS");
+      endmodule
+  accepted:
+    plain: assign y = a + 1;
+  wrong_answer:
+    leaves-its-output-out: "module top(input [3:0] a); endmodule"
+    calls-its-output-an-input: "module top(input [3:0] a, y); endmodule"
 
 bus-and-peek:
   header: module top(input oe, inout [3:0] io);

@@ -13,6 +13,7 @@ from assay_sandbox.verilog.slang import Node, Parsed
 
 _SCOPE = re.compile(rb'^S_\w+ \.scope \S+ "(?:[^"\\]|\\.)*" "((?:[^"\\]|\\.)*)"', re.MULTILINE)
 _RESOLVED_NET = re.compile(rb'^\w+ \.net\S* "([^"]*)", -?\d+ -?\d+, (?:RS_|p0x)', re.MULTILINE)
+_SIGNALS = (ast.SymbolKind.Net, ast.SymbolKind.Variable)
 _RELEASES = re.compile(r"'s?[bodh]?[_0-9a-fx]*z", re.IGNORECASE)
 
 
@@ -24,10 +25,11 @@ class Wiring:
         compilation = slang.elaborate([parsed, Parsed(testbench, parsed.manager, "testbench.sv")])
         compilation.getAllDiagnostics()  # finishes the elaboration
         self.output_names: set[str] = set()
-        """The testbench's names for the design's outputs."""
-        connections = []
+        """The testbench's names for the design's outputs, and for what it left undriven by declaring them otherwise."""
+        connections, neighbours = [], []
         for instance in slang.find(compilation.getRoot(), ast.SymbolKind.Instance):
             if instance.definition.name == top:
+                neighbours += [each for each in instance.parentScope if each.kind in _SIGNALS and each.type.isIntegral]
                 connections += [(instance, each.port, each.expression) for each in instance.portConnections]
         nets = [
             (instance.hierarchicalPath, port, each.symbol)
@@ -38,6 +40,7 @@ class Wiring:
         compilation.freeze()
         manager = analysis.AnalysisManager()
         manager.analyze(compilation)
+        self.output_names |= {each.name for each in neighbours if not manager.getDrivers(each)}
         self._inputs: set[str] = set()
         self._shared_inputs: set[str] = set()
         self._misdirected: list[str] = []
@@ -51,6 +54,8 @@ class Wiring:
         own = [each for each in drivers if each.containingSymbol.hierarchicalPath == instance]
         others = [each for each in drivers if each.containingSymbol.hierarchicalPath != instance]
         if port.direction == ast.ArgumentDirection.In:
+            if not others:
+                self.output_names.add(net.name)
             if net.kind == ast.SymbolKind.Net and (len(others) > 1 or net.netType.name not in ("wire", "tri")):
                 self._shared_inputs.add(port.name)
             return
