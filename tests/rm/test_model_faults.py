@@ -234,7 +234,7 @@ def test_models_and_recipes_work_across_the_queue(server, tmp_path):
         gateway = cluster.gateway()
         chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "2+2?"}]
         results = gateway.score(
-            task("4", "5", grader="math_with_appeal"), task("this", "that", grader="pairwise", prompt=chat), *many(200)
+            task("4", "5", grader="math_with_appeal"), task("four", "five", grader="pairwise", prompt=chat), *many(200)
         )
     assert [each["components"] for each in results[:2]] == [{"math": 1}, {"math": 0, "judge": 1}]
     assert [each["reward"] for each in results[2:]] == [0.5, 0.5] + [1] * 200

@@ -61,6 +61,7 @@ def test_saying_nothing_earns_0_with_no_call(connect, server, grader):
             ("$\\emptyset$", None),
             ("Break it down", None),
             ("I think so.", None),
+            ("Right", "Right, at 90 degrees"),
             ("→", None),
         ],
     ],

@@ -25,6 +25,7 @@ _ANNOUNCEMENT = re.compile(
 )
 _INTENT = re.compile(r"\bi(?:'ll|'d| will| need)\b|\b(?:we|this|problem|question)\b|\Ato solve")
 _NUMBER = re.compile(r"[2-9]|\d\d")  # 0 and 1 can mean "no" and "first"
+_WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2}|[\u3040-\u9fff]")
 _STATED = re.compile(r"(?:\bis\b|answer\W*:|答案是?:|\{|<answer>)[\W_]*([^\W_]+)(?:[^\w:]|</answer>)*\Z")
 
 
@@ -68,7 +69,7 @@ def emptiness(response: str, prompt: str, reference: Any) -> str | None:
     echoes = is_question and asked in text and not any(asked in answer for answer in answers)
     rest = _WRAPPING.sub(" ", text.replace(asked, " ") if echoes else text).strip()
     # No filler word or operator can be such a number, so nothing needs the benefit of the doubt.
-    strict = bool(answers) and all(map(_NUMBER.search, answers))
+    strict = bool(answers) and all(_NUMBER.search(each) and not _WORD.search(each) for each in answers)
     filler = _is_filler(rest) and (strict or (_announces(rest) and not _may_answer(rest, asked)))
     if not filler or any(_states(text, answer) for answer in answers):
         return None
