@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from assay import _json
 from assay._errors import InvalidTaskError
 from assay._grader import Grade, Options
 
@@ -26,6 +27,19 @@ def response_text(response: Any) -> str:
     raise InvalidTaskError(
         f'A response must be text, a list of chat messages or {{"text": ...}}, not {type_name(response)}.'
     )
+
+
+def tool_call_text(response: Any) -> str:
+    """The last assistant message's `tool_calls`, written as a model writes them in its text."""
+    messages = response if isinstance(response, list | tuple) else [response]
+    own = (each for each in reversed(messages) if isinstance(each, Mapping) and each.get("role") == "assistant")
+    calls = next(own, {}).get("tool_calls")
+    try:
+        written = [_json.dumps(call).decode() for call in calls] if isinstance(calls, list | tuple) else []
+    except ValueError as error:
+        raise InvalidTaskError(f"A message's `tool_calls` cannot be written as JSON: {error}.") from None
+    # Escaped, so that an argument cannot end the call or the thinking.
+    return "".join("\n<tool_call>" + call.replace("<", "\\u003c") + "</tool_call>" for call in written)
 
 
 def prompt_text(prompt: Any) -> str:

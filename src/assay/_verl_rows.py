@@ -54,7 +54,7 @@ def grader_for(data_source: Any, graders: Collection[str] = ()) -> str:
         raise InvalidTaskError(f"`data_source` must be text, not {type_name(data_source)}.")
     if data_source in graders:
         return str(data_source)
-    if data_source in _SOURCES:  # `math_dapo` is also a recipe, but that needs counts of tokens, which verl lacks
+    if data_source in _SOURCES:
         return _SOURCES[data_source]
     for prefix, grader in _PREFIXES.items():
         if data_source.lower().startswith(prefix):

@@ -1,6 +1,7 @@
 import pytest
 
 import assay
+from assay_gateway import graders
 from helpers import PLUGINS, math_task
 
 
@@ -49,6 +50,7 @@ def test_an_installed_plug_in_is_found(tmp_path, monkeypatch):
     (about / "entry_points.txt").write_text("[assay.graders]\nshout = shout:grade\n")
     (tmp_path / "shout.py").write_text("def grade(response, reference):\n    return response.isupper()\n")
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(graders, "_installed", graders._installed.__wrapped__)  # as in a new process
     with assay.Client() as client:
         assert [each.reward for each in client.score([{"grader": "shout", "responses": ["A", "a"]}])] == [1, 0]
 

@@ -156,7 +156,7 @@ def test_it_learns_and_leaves_files_that_score_again(train, tmp_path):
 
 
 def test_a_recipe_is_told_the_lengths(train, tmp_path):
-    train(data={"ones": {"path": "ones.jsonl", "grader": "math_dapo"}})
+    train(data={"ones": {"path": "ones.jsonl", "grader": "math_overlong"}})
     penalties, clipped = logged(tmp_path, "components/overlong"), logged(tmp_path, "completions/clipped_ratio")
     assert penalties == pytest.approx([-share for share in clipped])
 

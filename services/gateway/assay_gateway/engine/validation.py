@@ -8,7 +8,7 @@ from assay import _json
 from assay._contract import TASK_FIELDS
 from assay._errors import InvalidTaskError
 from assay._grader import Context, Options
-from assay._reading import prompt_messages, prompt_text, response_text, type_name
+from assay._reading import prompt_messages, prompt_text, response_text, tool_call_text, type_name
 from assay._text import shorten, suggestion
 from assay._transport import encode_fields, task_fields, task_id
 from assay_gateway.graders import MODEL_SERVICE, GraderEntry
@@ -60,6 +60,8 @@ def validate(task: Any, position: int, graders: Offer) -> GraderTask | RecipeTas
     content = encode_fields([fields.get("reference"), _object(fields, "options")])
     prompt, sent = str(prompt_text(fields.get("prompt"))), _responses(fields)
     responses = [str(response_text(response)) for response in sent]
+    if _asks_for_calls(grader, fields.get("reference")):
+        responses = [text + tool_call_text(response) for text, response in zip(responses, sent, strict=True)]
     metadata = _json.loads(encode_fields([given]))[0] if (given := _object(fields, "metadata")) else {}
     services = grader.services if isinstance(grader, Recipe) else (grader.service,)
     messages = prompt_messages(fields.get("prompt")) if MODEL_SERVICE in services else ()
@@ -92,6 +94,12 @@ def find_grader(name: Any, graders: Offer) -> GraderEntry | Recipe:
     if name not in graders:
         raise InvalidTaskError(f"There is no grader {shorten(name)!r} here.{suggestion(name, graders)}")
     return graders[name]
+
+
+def _asks_for_calls(grader: GraderEntry | Recipe, reference: Any) -> bool:
+    """Any other task is about what the model said, not about what it passed to a tool."""
+    names = [part.entry.name for part in grader.parts.values()] if isinstance(grader, Recipe) else [grader.name]
+    return "format" in names and "tool_calls" in str(reference)
 
 
 def _object(fields: Mapping[str, Any], name: str) -> Mapping[str, Any]:

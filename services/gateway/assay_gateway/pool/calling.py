@@ -41,9 +41,11 @@ def graded(grade: Grade, version: str) -> Outcome:
     return Outcome("graded", grade.feedback, grade.verdict, grade.reward, grade.correct, grade.details, version)
 
 
-def failed(error: Exception, version: str | None) -> Outcome:
+def failed(error: Exception, version: str | None, *, preparing: bool = False) -> Outcome:
     if isinstance(error, InvalidTaskError):
         return Outcome("invalid_task", str(error), version=version)
     if isinstance(error, OutageError):
         return Outcome("error", str(error), version=version)
+    if preparing and isinstance(error, UnicodeEncodeError):
+        return Outcome("invalid_task", "The task holds half a surrogate pair, which is not text.", version=version)
     return Outcome("error", f"The grader failed: {type(error).__name__}: {shorten(str(error), 400)}", version=version)

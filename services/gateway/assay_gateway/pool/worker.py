@@ -95,7 +95,7 @@ class Worker:
             self._page[PHASE] = Phase.PREPARING
             grader = self._prepare(grader_type, problem)
         except Exception as error:  # noqa: BLE001 - classified, and never as a reward
-            failure = failed(error, version)
+            failure = failed(error, version, preparing=True)
             yield from (msgspec.structs.replace(failure) for _ in responses)
             return
         self._page[PHASE] = Phase.GRADING

@@ -11,6 +11,8 @@ SHOWN_CHARACTERS = 600
 _OUT_OF_MEMORY = re.compile(r"MemoryError\b|std::bad_alloc|out of memory|memory allocation of \d+ bytes failed")
 # Python prints no "Traceback" for a source that it cannot compile.
 _SYNTAX_ERROR = re.compile(r"^(?:Syntax|Indentation|Tab)Error: ", re.MULTILINE)
+_ADDRESS = re.compile(r" at 0x[0-9a-f]{6,16}>")
+"""It differs from run to run, and the same response should get the same result."""
 
 
 class Outcome(NamedTuple):
@@ -30,7 +32,7 @@ PASSED = Outcome("accepted")
 def extract(content: bytes | str) -> str:
     if isinstance(content, bytes):
         content = (content if len(content) < 8192 else content[:4096] + content[-4096:]).decode(errors="replace")
-    return shorten(content.rstrip(), SHOWN_CHARACTERS)
+    return _ADDRESS.sub(">", shorten(content.rstrip(), SHOWN_CHARACTERS))
 
 
 def crash(run: Run) -> Outcome | None:
