@@ -80,6 +80,7 @@ class Batch:
         """Make an `error` of everything unfinished."""
         for task, start in self._tasks:
             self.receive((task, start, list(range(len(task.responses)))), Outcome("error", reason))
+        self._finish_if_complete()
 
     def _finish_if_complete(self) -> None:
         if not self._unfinished:

@@ -12,9 +12,10 @@ from assay_gateway.http import compat, openapi, run, score
 from assay_gateway.http import jobs as job_routes
 from assay_gateway.http.guard import Guard
 from assay_gateway.http.observer import Observer
-from assay_gateway.http.replies import json_reply
+from assay_gateway.http.replies import json_reply, refusal_reply
+from assay_gateway.http.shortcut import Shortcut
 from assay_gateway.jobs import Jobs
-from assay_gateway.service.refusals import RETRY_AFTER_S, BusyError, RefusalError, UnavailableError
+from assay_gateway.service.refusals import RefusalError
 from assay_gateway.service.service import Service
 from assay_gateway.service.tools import RUN
 
@@ -52,10 +53,7 @@ def create_app(service: Service, jobs: Jobs) -> ASGIApp:
 
     @app.exception_handler(RefusalError)
     async def refuse(request: Request, refusal: RefusalError) -> Response:
-        reply = json_reply({"detail": str(refusal)}, refusal.http_status)
-        if isinstance(refusal, BusyError | UnavailableError):
-            reply.headers["Retry-After"] = str(RETRY_AFTER_S)
-        return reply
+        return refusal_reply(refusal)
 
     openapi.document(app, service)
-    return Observer(Guard(app, service.settings), service.metrics)
+    return Observer(Guard(Shortcut(app), service.settings), service.metrics)

@@ -21,7 +21,7 @@ async def read_tasks(request: Request, settings: Settings) -> tuple[list[Any], f
 
 
 async def read_json(request: Request, settings: Settings) -> Any:
-    _check_size(int(request.headers.get("content-length", 0)), settings)
+    _check_size(length := int(request.headers.get("content-length", 0)), settings)
     media_type = request.headers.get("content-type", "application/json").partition(";")[0].strip().lower()
     if not media_type.endswith(("/json", "+json")):  # the other types are those that a web form can send
         raise HTTPException(415, "Send the body as JSON, with the header Content-Type: application/json.")
@@ -31,7 +31,8 @@ async def read_json(request: Request, settings: Settings) -> Any:
     try:
         async for piece in request.stream():
             _check_size(len(body) + len(piece), settings)
-            outline.feed(piece)
+            if piece and not (len(piece) == length and _is_plainly_small(piece, settings)):
+                outline.feed(piece)
             if outline.deepest > _json.MAX_DEPTH + _ENVELOPE_DEPTH:
                 raise HTTPException(422, f"A task may nest {_json.MAX_DEPTH} levels deep.")
             if outline.second_level_commas >= settings.max_tasks:
@@ -42,6 +43,11 @@ async def read_json(request: Request, settings: Settings) -> Any:
         raise HTTPException(400, "The body was cut off.") from None
     except ValueError as error:
         raise HTTPException(422, f"The body is not valid JSON: {error}.") from None
+
+
+def _is_plainly_small(body: bytes, settings: Settings) -> bool:
+    """Counting is far quicker than outlining, and settles it for most single responses."""
+    return body.count(b"[") + body.count(b"{") <= _json.MAX_DEPTH and body.count(b",") < settings.max_tasks
 
 
 def _check_size(size: int, settings: Settings) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -12,13 +11,23 @@ from fastapi.responses import StreamingResponse
 
 from assay import _json
 from assay._contract import Result
+from assay_gateway.service.gathering import Gathering
+from assay_gateway.service.refusals import RETRY_AFTER_S, BusyError, RefusalError, UnavailableError
 
 JSON = "application/json"
 JSON_LINES = "application/x-ndjson"
 _PIECE_BYTES = 2**20
 _CALLER_LEFT = 499
-_WATCH_AFTER_S = 0.05
+_WATCH_AFTER_S = 0.2
 """Watching for a disconnection takes a task, which costs more than a quick response's whole grade."""
+
+
+def _wake(events: list[asyncio.Event]) -> None:
+    for event in events:
+        event.set()
+
+
+_ended = Gathering(_wake)
 
 
 async def unless_abandoned(submitted: Future[list[Result]], request: Request) -> list[Result]:
@@ -26,17 +35,13 @@ async def unless_abandoned(submitted: Future[list[Result]], request: Request) ->
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
     watchers: list[asyncio.Future[Any]] = []
 
-    def wake(_: object) -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(ended.set)
-
     def watch() -> None:
         watchers.append(asyncio.ensure_future(request.receive()))  # after the body, only a disconnection can follow
         watchers[0].add_done_callback(lambda _: ended.set())
 
     if not submitted.done():
         timer = loop.call_later(_WATCH_AFTER_S, watch)
-        submitted.add_done_callback(wake)
+        submitted.add_done_callback(lambda _: _ended.add(loop, ended))
         try:
             await ended.wait()
         finally:
@@ -51,6 +56,13 @@ async def unless_abandoned(submitted: Future[list[Result]], request: Request) ->
 
 def json_reply(body: Any, status: int = 200) -> Response:
     return Response(_json.dumps(body), status, media_type=JSON)
+
+
+def refusal_reply(refusal: RefusalError) -> Response:
+    reply = json_reply({"detail": str(refusal)}, refusal.http_status)
+    if isinstance(refusal, BusyError | UnavailableError):
+        reply.headers["Retry-After"] = str(RETRY_AFTER_S)
+    return reply
 
 
 def results_reply(results: Iterable[bytes], other_fields: bytes = b"") -> Response:

@@ -65,8 +65,10 @@ class Pool:
         self._thread.start()
 
     def submit(self, items: list[Item]) -> None:
+        """From one thread at a time."""
         self._inbox.append(items)
-        self._ring()
+        if len(self._inbox) == 1:  # otherwise the bell has rung for those before it
+            self._ring()
 
     def close(self) -> None:
         self._closing = True

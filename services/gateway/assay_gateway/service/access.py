@@ -3,6 +3,7 @@
 import base64
 import hmac
 import ipaddress
+from functools import lru_cache
 
 KEY_NEEDED = "Send the API key as a Bearer token, or as the password of Basic authentication."
 
@@ -11,6 +12,7 @@ def is_authorised(authorization: bytes, key: str | None) -> bool:
     return not key or hmac.compare_digest(_offered_key(authorization), key.encode())
 
 
+@lru_cache(64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

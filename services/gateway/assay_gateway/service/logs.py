@@ -1,7 +1,8 @@
 """One JSON object per line, on standard error."""
 
+import asyncio
 import logging
-import os
+import random
 import re
 import sys
 import time
@@ -9,6 +10,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from assay import _json
+from assay_gateway.service.gathering import Gathering
 
 REQUEST_ID_HEADER = "x-request-id"
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
@@ -28,7 +30,7 @@ def configure(level: str) -> None:
 
 def begin_request(offered: str) -> str:
     """The caller's id if it sent a plain one, so that its logs and ours can be joined."""
-    chosen = offered if _USABLE_ID.fullmatch(offered) else os.urandom(8).hex()
+    chosen = offered if _USABLE_ID.fullmatch(offered) else f"{random.getrandbits(64):016x}"
     request_id.set(chosen)
     return chosen
 
@@ -36,7 +38,14 @@ def begin_request(offered: str) -> str:
 def log_request(**facts: Any) -> None:
     """Written directly: the logging module would cost a tenth of a single-response request."""
     if _log.isEnabledFor(logging.INFO):
-        sys.stderr.write(_line("info", "request", facts) + "\n")
+        _requests.add(asyncio.get_running_loop(), _line("info", "request", facts) + "\n")
+
+
+def _write(lines: list[str]) -> None:
+    sys.stderr.write("".join(lines))
+
+
+_requests = Gathering(_write)
 
 
 class _Formatter(logging.Formatter):

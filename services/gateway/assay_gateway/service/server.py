@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _BACKLOG = 4096
 _KEEP_ALIVE_S = 75  # longer than clients and load balancers keep theirs, so that we never close first
+_OBJECTS_PER_COLLECTION = 20_000  # at the usual 700, requests under way are walked again and again
 _LAST_REPLIES_S = 5
 """After the drain, what is unfinished becomes `error`. This is how long those replies have to leave."""
 
@@ -83,6 +84,7 @@ class _Server(uvicorn.Server):
             addresses.append(f"grpc{secure}://{host}:{await self._rpc.start(f'{host}:{settings.grpc_port}')}")
         await super().startup(sockets)
         gc.freeze()  # or every collection during a large batch walks all that was imported
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         _log.log(max(logging.INFO, _log.level), "Assay is listening on %s", " and ".join(addresses))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

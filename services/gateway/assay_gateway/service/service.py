@@ -1,6 +1,7 @@
 """The engine as a server offers it: with limits, a deadline, a bounded backlog, a cache and metrics."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections import Counter, deque
@@ -21,6 +22,7 @@ from assay_gateway.engine.batch import Batch
 from assay_gateway.engine.cache import CachingDispatcher
 from assay_gateway.graders import offered_services
 from assay_gateway.pool import Pools
+from assay_gateway.service.gathering import Gathering
 from assay_gateway.service.metrics import Metrics
 from assay_gateway.service.refusals import BusyError, MalformedError, TooLargeError, UnavailableError
 
@@ -31,6 +33,8 @@ QUICK_RESPONSES = 256
 """Validating or encoding more would hold up the event loop, so it is done in a thread."""
 RESULTS_PER_PIECE = 256
 _SHUTTING_DOWN = "The server is shutting down."
+
+_log = logging.getLogger("assay")
 
 
 class Service:
@@ -46,6 +50,7 @@ class Service:
         self._held_responses: Counter[str] = Counter()
         self._held_bytes: Counter[str] = Counter()
         self._lock = threading.Lock()
+        self._starting = Gathering(self._start_all)
 
     def check_length(self, tasks: int) -> None:
         if tasks > self.settings.max_tasks:
@@ -66,7 +71,8 @@ class Service:
         self.admit(batch)
         try:
             if batch.missing.total() <= QUICK_RESPONSES:
-                return self.engine.start(batch, deadline_s)
+                self._starting.add(asyncio.get_running_loop(), (batch, deadline_s))
+                return batch.future
             return await asyncio.to_thread(self.engine.start, batch, deadline_s)
         except BaseException as error:
             batch.future.cancel()
@@ -144,6 +150,16 @@ class Service:
         if sum(map(_repeated_bytes, tasks)) > (most_mb := self.settings.max_backlog_mb) * 2**20:
             raise TooLargeError(f"Copied onto every result, `metadata` would pass {most_mb} MiB (max_backlog_mb).")
         return self.engine.plan(enumerate(tasks))
+
+    def _start_all(self, batches: list[tuple[Batch, float]]) -> None:
+        for batch, deadline_s in batches:
+            try:
+                self.engine.start(batch, deadline_s)
+            except AssayError:
+                batch.give_up(_SHUTTING_DOWN)
+            except Exception:  # noqa: BLE001 - no caller may be left waiting
+                _log.exception("A request could not be started.")
+                batch.give_up("The server could not start this request; see its log.")
 
     def _hold(self, responses: dict[str, int], sizes: dict[str, int], sign: int) -> None:
         for service, count in responses.items():
