@@ -46,7 +46,8 @@ class Service:
         self.engine = Engine(settings, self._dispatcher)
         self.metrics = Metrics({*self.engine.offer, *self.engine.tools}, self._readings)
         self.draining = False
-        self._admitted: set[Batch] = set()
+        self._admitted: dict[Future[list[Result]], Batch] = {}
+        """By future: a callback that held the batch would keep it in memory until the next full collection."""
         self._held_responses: Counter[str] = Counter()
         self._held_bytes: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -123,12 +124,12 @@ class Service:
                 if held and self._held_bytes[service] + sizes[service] > most_mb * 2**20:
                     raise BusyError(f"The {service} service's backlog is full: {most_mb} MiB (max_backlog_mb).")
             self._hold(responses, sizes, 1)
-            self._admitted.add(batch)
+            self._admitted[batch.future] = batch
 
         def release(future: Future[list[Result]]) -> None:
             with self._lock:
                 self._hold(responses, sizes, -1)
-                self._admitted.remove(batch)
+                del self._admitted[future]
             if not future.cancelled():
                 self.metrics.count_results(future.result(), time.monotonic() - began)
 
@@ -168,7 +169,7 @@ class Service:
 
     def _readings(self) -> Iterator[Metric]:
         with self._lock:
-            batches = list(self._admitted)
+            batches = list(self._admitted.values())
         backlog = GaugeMetricFamily("assay_backlog", "Responses admitted and not yet graded.", labels=["service"])
         for service in self.services:
             backlog.add_metric([service], sum(batch.missing[service] for batch in batches))
