@@ -11,7 +11,7 @@ from helpers import from_lines
 
 CASES = Path(__file__).parent / "cases"
 QUICK_LANGUAGES = ("c ", "bash ")
-JAILS = ("bubblewrap", "landlock")
+JAILS = ("auto", "landlock")  # the first is bubblewrap, outside containers
 IN_EVERY_JAIL = ("streams", "calls", "threads")  # the other tasks try the grader's rules more than the walls
 
 

@@ -10,7 +10,9 @@ from assay_sandbox.jail import Run
 SHOWN_CHARACTERS = 600
 _OUT_OF_MEMORY = re.compile(r"MemoryError\b|std::bad_alloc|out of memory|memory allocation of \d+ bytes failed")
 # Python prints no "Traceback" for a source that it cannot compile.
-_SYNTAX_ERROR = re.compile(r"^(?:Syntax|Indentation|Tab)Error: ", re.MULTILINE)
+_SYNTAX_ERROR = re.compile(
+    r"^(?:Syntax|Indentation|Tab)Error: |^ValueError: source code string cannot contain null", re.MULTILINE
+)
 _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,16}>")
 """It differs from run to run, and the same response should get the same result."""
 
