@@ -34,7 +34,12 @@ def footprint(others, folder):
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
 def test_ten_thousand_programs_leave_nothing_behind(sandbox, monkeypatch):
     def thousand():
-        hogs = [{"grader": "code", "response": source, "reference": REFERENCE} for source in HOGS]
+        # In a virtual machine, touching fresh memory can be slow enough to reach the time limit first.
+        references = [REFERENCE | {"time_limit_s": 0.5 if each == "time_limit" else 20} for each in HOGS.values()]
+        hogs = [
+            {"grader": "code", "response": source, "reference": each}
+            for source, each in zip(HOGS, references, strict=True)
+        ]
         plain = {
             "grader": "code",
             "responses": [f"print(1)  # {n}" for n in range(1000 - len(hogs))],

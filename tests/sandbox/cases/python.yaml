@@ -45,10 +45,14 @@
     - "print(sum(map(int, input().split())))\nimport os\nos.abort()"
     - "import pytest"
   compile_error: ["print(1 +", "I would add the numbers.", "print(1)\0"]
-  memory_limit: ["x = [0] * 10**11", "x = b'x' * 300 * 2**20"]
   time_limit: ["import time\nwhile time.process_time() < 5: pass", "import os\nos.kill(os.getpid(), 19)"]
   output_limit: ["print('3' + ' ' * 17 * 2**20)"]
   no_answer: ["", "```text\n3\n```", "```python\n```"]
+
+# With time to spare: in a virtual machine, touching fresh memory can take a second of CPU for 200 MB.
+- name: hungry streams
+  reference: {tests: [{stdout: "3"}], time_limit_s: 30, memory_limit_mb: 200}
+  memory_limit: ["x = [0] * 10**11", "x = b'x' * 300 * 2**20"]
 
 - name: tolerance
   reference: {tests: [{stdin: "", stdout: "0.5 1000000 yes"}], float_tolerance: 0.001}
