@@ -70,10 +70,10 @@ class Service:
     async def start(self, batch: Batch, deadline_s: float) -> Future[list[Result]]:
         """Cancelling the future drops the work."""
         self.admit(batch)
+        if batch.missing.total() <= QUICK_RESPONSES:
+            self._starting.add(asyncio.get_running_loop(), (batch, deadline_s))
+            return batch.future
         try:
-            if batch.missing.total() <= QUICK_RESPONSES:
-                self._starting.add(asyncio.get_running_loop(), (batch, deadline_s))
-                return batch.future
             return await asyncio.to_thread(self.engine.start, batch, deadline_s)
         except BaseException as error:
             batch.future.cancel()

@@ -9,7 +9,6 @@ from assay_verifier.math.numeric import NotScalarError, UndefinedError
 from assay_verifier.math.scalars import Scalars
 from assay_verifier.math.tree import INFINITY, MINUS_INFINITY, Apply, Node, Relation, Symbol
 
-INEQUALITIES = frozenset("<>≤≥≠")
 FLIPPED = {"<": ">", ">": "<", "≤": "≥", "≥": "≤", "≠": "≠", "=": "="}
 
 
