@@ -46,7 +46,7 @@ $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) --upgrade pip
 	$(PIP) --editable .
-	$(BIN)/python -m compileall -q src services trainer
+	$(BIN)/python -m compileall -q src services tools trainer
 	@touch $@
 
 # Programs first: one of the puzzles' packages is compiled.

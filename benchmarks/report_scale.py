@@ -49,7 +49,7 @@ def main() -> None:
         results, page = Path(folder, "results.jsonl"), Path(folder, "report.html")
         for count in SIZES:
             write_results(results, count)
-            cost = measure("-m", "assay_gateway", "report", str(results), "-o", str(page))
+            cost = measure("-m", "assay_tools", "report", str(results), "-o", str(page))
             costs.append((size := results.stat().st_size / 2**20, cost.cpu_s, cost.peak_mb))
             opening = f", which opens in {seconds_to_open(page):.1f} s" if shutil.which("chromium") else ""
             print(

@@ -57,7 +57,7 @@ def measure(*arguments: str) -> Cost:
 def main(formats: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_tasks(tasks := Path(folder, "tasks.jsonl"), 1)
-        score = ("-m", "assay_gateway", "score")
+        score = ("-m", "assay_tools", "score")
         commands = ((*score, str(tasks)), ("-c", ""))
         ours, bare = (statistics.median(measure(*command).wall_s for _ in range(9)) for command in commands)
         print(f"One row, start to exit: {ours:.2f} s, {ours / bare:.0f} times a bare Python")

@@ -9,7 +9,7 @@ from pathlib import Path
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 CASES = ROOT.parent / "shared" / "cases"
-ASSAY = [sys.executable, "-m", "assay_gateway"]
+ASSAY = [sys.executable, "-m", "assay_tools"]
 PLUGINS = {name: f"faults:{name}" for name in ("exact", "length", "returns")} | {"faulty": "faults:Faulty"}
 
 

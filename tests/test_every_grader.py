@@ -4,7 +4,7 @@ import pytest
 
 import assay
 from assay._settings import Settings
-from assay_gateway.engine import Engine
+from assay_engine.scoring import Engine
 
 EXAMPLES = {each["name"]: each["example"] for each in Engine(Settings()).graders() if each["example"]}
 ODD = [

@@ -13,7 +13,7 @@ import pytest
 
 import assay
 from assay._settings import load_settings
-from assay_gateway.cli import build_parser
+from assay_tools.cli import build_parser
 from helpers import ROOT
 from stand_in import StandIn
 

@@ -14,6 +14,8 @@ from typing import Any
 
 import msgspec
 
+from assay._text import shorten
+
 MAX_DEPTH = 100
 """How deeply a task may nest lists and objects; far below where a parser's stack gives out."""
 _MAX_INTEGER_DIGITS = 4000  # Python will not convert much longer ones, so they travel as text
@@ -61,6 +63,32 @@ def loads(data: bytes | bytearray) -> Any:
         raise ValueError(f"{error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
     except RecursionError:
         raise ValueError(f"it nests more than {MAX_DEPTH} levels deep") from None
+
+
+def strict_loads(text: str) -> Any:
+    """Read JSON that a model wrote. Raises ValueError, also for NaN and for a key that offers two values."""
+    try:
+        if nests_deeper(text.encode(), MAX_DEPTH):
+            raise ValueError(f"it nests more than {MAX_DEPTH} levels deep")
+        return json.loads(
+            text, parse_constant=_finite_number, parse_float=_finite_number, object_pairs_hook=_without_repeats
+        )
+    except UnicodeEncodeError:
+        raise ValueError("it holds half of a character") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
+
+
+def _finite_number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{shorten(text, 40)} is not a finite number")
+    return number
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(made := dict(pairs)) < len(pairs):
+        raise ValueError("an object repeats a key")
+    return made
 
 
 def _integer_or_text(digits: str) -> int | str:

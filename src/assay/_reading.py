@@ -6,7 +6,7 @@ from typing import Any
 
 from assay import _json
 from assay._errors import InvalidTaskError
-from assay._grader import Grade, Options
+from assay._text import type_name
 
 _RESPONSE_FIELDS = {"text", "tokens", "truncated"}
 # ChatML and Llama 3, DeepSeek (full-width bars), Llama 2 and Mistral, Gemma.
@@ -54,24 +54,6 @@ def prompt_text(prompt: Any) -> str:
 def prompt_messages(prompt: Any) -> tuple[tuple[str, str], ...]:
     """The role and text of each message; nothing for a prompt that is plain text."""
     return tuple(_messages(prompt, "prompt")) if isinstance(prompt, list | tuple) else ()
-
-
-def visible_text(response: str, prompt: str, options: Options) -> str | Grade:
-    """What follows the thinking, less closing chat-template tokens; or the grade of a response that has none."""
-    if options.thinking != "none":
-        opening, closing = options.thinking_tags
-        _, closed, response = response.rpartition(closing)
-        if opening in response or (not closed and prompt.rstrip().endswith(opening)):
-            return Grade.rejected("no_answer", f"The thinking was never closed with {closing}, so there is no answer.")
-        if not closed and options.thinking == "required":
-            return Grade.rejected("no_answer", f"The answer must follow thinking that ends with {closing}.")
-    return _without_template_tokens(response)
-
-
-def type_name(value: Any) -> str:
-    """A value's type in JSON's words."""
-    names = {type(None): "null", bool: "true or false", int: "a number", float: "a number", str: "text"}
-    return (names | {list: "a list", dict: "an object"}).get(type(value), type(value).__name__)
 
 
 def _without_template_tokens(text: str) -> str:

@@ -31,6 +31,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     services: tuple[str, ...] | None = None
     plugins: dict[str, str] = {}
     recipes: dict[str, Any] = {}
+    families: dict[str, Any] = {}
     grader_time_limit_s: _Seconds = 10.0
     grader_memory_limit_mb: _Count = 4096
     deadline_s: _Seconds | None = None

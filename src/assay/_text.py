@@ -1,6 +1,7 @@
 """Small helpers for writing feedback and error messages."""
 
 from collections.abc import Iterable
+from typing import Any
 
 
 def shorten(text: str, limit: int = 200) -> str:
@@ -18,3 +19,9 @@ def suggestion(wrong: str, known: Iterable[str]) -> str:
     if close := get_close_matches(wrong[:100].lower(), names, n=1, cutoff=0.75):
         return f" Did you mean {close[0]!r}?"
     return f" Known: {', '.join(names)}."
+
+
+def type_name(value: Any) -> str:
+    """A value's type in JSON's words."""
+    names = {type(None): "null", bool: "true or false", int: "a number", float: "a number", str: "text"}
+    return (names | {list: "a list", dict: "an object"}).get(type(value), type(value).__name__)

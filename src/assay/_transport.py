@@ -8,8 +8,8 @@ from typing import Any, Protocol
 from assay import _json
 from assay._contract import Result, Status, Task
 from assay._errors import AssayError, InvalidTaskError
-from assay._reading import type_name
 from assay._settings import Settings
+from assay._text import type_name
 
 
 class Transport(Protocol):

@@ -6,8 +6,7 @@ from typing import Any
 
 from assay import _json
 from assay._errors import InvalidTaskError
-from assay._reading import type_name
-from assay._text import shorten, suggestion
+from assay._text import shorten, suggestion, type_name
 
 _MATH = (
     "openai/gsm8k",

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay_gateway.audit import designs
-from assay_gateway.audit.mutants import mutants_of
-from assay_gateway.audit.overlap import Overlap, words_of
-from assay_gateway.audit.subject import Subject
-from assay_gateway.audit.twins import Twins
+from assay_tools.audit import designs
+from assay_tools.audit.mutants import mutants_of
+from assay_tools.audit.overlap import Overlap, words_of
+from assay_tools.audit.subject import Subject
+from assay_tools.audit.twins import Twins
 
 PROGRAM = '''import sys  # a + b
 def f(a: int, b=1) -> int:

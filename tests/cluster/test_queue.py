@@ -11,9 +11,9 @@ import httpx
 import pytest
 
 from assay._settings import Settings
-from assay_gateway.cluster import broker
-from assay_gateway.cluster.dispatcher import QueueDispatcher
-from assay_gateway.engine import Engine
+from assay_engine.queue import broker
+from assay_engine.queue.dispatcher import QueueDispatcher
+from assay_engine.scoring import Engine
 from assay_gateway.jobs.redis_store import RedisStore
 from assay_gateway.jobs.store import Order
 from helpers import descendants, faulty_task, is_running, math_task, run_assay, started_pid, wait_until

@@ -10,7 +10,7 @@ import yaml
 
 from assay import __version__
 from assay._settings import Settings, load_settings
-from assay_gateway.cli import build_parser
+from assay_tools.cli import build_parser
 from helpers import ROOT, run_assay, wait_until
 from servers import Cluster, Gateway
 

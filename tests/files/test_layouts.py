@@ -6,9 +6,9 @@ import pyarrow.parquet
 import pytest
 
 from assay import AssayError
-from assay_gateway.files.layout import Wishes
-from assay_gateway.files.problems import Problems
-from assay_gateway.files.reader import TaskFile
+from assay._files.layout import Wishes
+from assay._files.problems import Problems
+from assay._files.reader import TaskFile
 from helpers import ROOT, as_lines, from_lines, run_assay
 
 USER, REPLY = {"role": "user", "content": "1+1?"}, {"role": "assistant", "content": "2"}

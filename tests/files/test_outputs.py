@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from assay import AssayError, Result
 from assay._contract import RESULT_FIELDS
-from assay_gateway.files.cells import guarded, unguarded
-from assay_gateway.files.results import ResultFile
-from assay_gateway.files.rows import RowFile
-from assay_gateway.files.writer import MAX_SPREAD_COLUMNS, Output
+from assay._files.cells import guarded, unguarded
+from assay._files.rows import RowFile
+from assay_tools.output.results import ResultFile
+from assay_tools.output.writer import MAX_SPREAD_COLUMNS, Output
 from helpers import as_lines, math_task, run_assay
 
 GRADED = {"status": "graded", "reward": -0.5, "correct": False, "verdict": "wrong_answer"}

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from assay_gateway.files.results import ResultFile
-from assay_gateway.files.rows import BATCH_ROWS
+from assay._files.rows import BATCH_ROWS
+from assay_tools.output.results import ResultFile
 from helpers import (
     ASSAY,
     as_lines,

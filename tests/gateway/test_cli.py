@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from assay_gateway.agreement import Rate
+from assay_tools.report.agreement import Rate
 from helpers import ASSAY, ROOT, as_lines, environment, faulty_task, from_lines, math_task, run_assay, started_pid
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import assay
-from assay_gateway import graders
+from assay_engine.registry import graders
 from helpers import PLUGINS, math_task
 
 

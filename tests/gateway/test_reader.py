@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assay import AssayError
+from assay._files import source
+from assay._files.layout import Wishes
+from assay._files.reader import TaskFile
 from assay._transport import Unreadable
-from assay_gateway.files import source
-from assay_gateway.files.layout import Wishes
-from assay_gateway.files.reader import TaskFile
 from helpers import as_lines
 
 ROWS = [

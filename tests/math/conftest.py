@@ -4,9 +4,9 @@ from typing import Any
 import msgspec
 import pytest
 
-from assay._grader import Grade
-from assay._reading import visible_text
 from assay._settings import Settings
+from assay._visible import visible_text
+from assay.grading import Grade
 from assay_verifier.graders.math import MathGrader, MathOptions
 
 

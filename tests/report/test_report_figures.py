@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import assay
-from assay_gateway.report import failures
-from assay_gateway.report.changes import changes
-from assay_gateway.report.estimates import Mean, best_of, curve, pass_at, ranking_of
-from assay_gateway.report.figures import figures
-from assay_gateway.report.groups import Mark
-from assay_gateway.report.tally import MAX_VALUES, Tally
+from assay_tools.report import failures
+from assay_tools.report.changes import changes
+from assay_tools.report.estimates import Mean, best_of, curve, pass_at, ranking_of
+from assay_tools.report.figures import figures
+from assay_tools.report.groups import Mark
+from assay_tools.report.tally import MAX_VALUES, Tally
 from helpers import as_lines, run_assay
 
 

@@ -6,10 +6,10 @@ import yaml
 
 import assay
 from assay._settings import Settings
-from assay_gateway.engine import Engine
-from assay_gateway.graders import discover
-from assay_gateway.recipes import read_recipes
-from assay_gateway.recipes.book import SHIPPED
+from assay_engine.recipes import read_recipes
+from assay_engine.recipes.book import SHIPPED
+from assay_engine.registry.graders import discover
+from assay_engine.scoring import Engine
 from helpers import PLUGINS, ROOT
 from stand_in import Http, StandIn
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import AssayError, Client
-from assay_gateway.cli import main
+from assay_tools.cli import main
 from assay_trainer import advantages as rules
 from assay_trainer.advantages import Outcome
 from assay_trainer.batches import Batches

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from assay_gateway.cli import main
+from assay_tools.cli import main
 from helpers import ASSAY, ROOT, as_lines, environment, from_lines, run_assay
 from servers import Gateway
 from trainer.tiny import logged, save_model, saved, write_run

@@ -7,7 +7,8 @@ from typing import Any
 
 from assay import _json
 from assay._errors import AssayError, InvalidTaskError
-from assay._reading import prompt_text, type_name
+from assay._reading import prompt_text
+from assay._text import type_name
 from assay._verl_rows import task_fields
 from assay_trainer.config import Source
 

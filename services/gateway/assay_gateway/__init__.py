@@ -1,1 +1,1 @@
-"""The engine, and the ways into it: the command line and HTTP."""
+"""Serving the engine over HTTP and gRPC, with jobs."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from assay._diagnosis import Finding
-from assay._settings import Settings
 from assay._transport import open_transport
+from assay.grading import Settings
+from assay.grading.services import Finding
 from assay_rm.models.registry import NO_JUDGE, configured_models
 
 _GRADERS = {"chat": "judge", "reward": "reward_model", "process": "process"}

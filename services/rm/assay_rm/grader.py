@@ -8,11 +8,9 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 import msgspec
 from msgspec import Meta
 
-from assay._errors import InvalidTaskError
-from assay._grader import Context, Grade, Grader, Options, ReferenceT
-from assay._model_settings import Kind
-from assay._reading import visible_text
-from assay._settings import Settings
+from assay._visible import Context, visible_text
+from assay.grading import Grade, Grader, InvalidTaskError, Options, ReferenceT, Settings
+from assay.grading.services import ModelKind
 from assay_rm.judging.guards import emptiness
 from assay_rm.models import Models, UnfitError
 from assay_rm.models.model import Tokens
@@ -33,7 +31,7 @@ ModelOptionsT = TypeVar("ModelOptionsT", bound=ModelOptions)
 class ModelGrader(Grader[ReferenceT, ModelOptionsT], Generic[ReferenceT, ModelOptionsT]):
     """A subclass implements `assess`, and lets UnfitError and OutageError pass."""
 
-    kinds: ClassVar[tuple[Kind, ...]] = ("chat",)
+    kinds: ClassVar[tuple[ModelKind, ...]] = ("chat",)
 
     def __init__(
         self,
@@ -44,7 +42,7 @@ class ModelGrader(Grader[ReferenceT, ModelOptionsT], Generic[ReferenceT, ModelOp
         context: Context,
         models: Models,
     ) -> None:
-        self.context = context
+        self.told = context
         self.reference_text = _as_text(reference)
         super().__init__(reference, options, prompt, settings)
         self.model = models.find(options.model, self.kinds)
@@ -81,7 +79,7 @@ class ModelGrader(Grader[ReferenceT, ModelOptionsT], Generic[ReferenceT, ModelOp
 
     def conversation(self, response: str) -> list[dict[str, str]]:
         """The exchange as a reward model expects it."""
-        messages = self.context.messages or (("user", self.prompt),)
+        messages = self.told.messages or (("user", self.prompt),)
         return [{"role": role, "content": text} for role, text in (*messages, ("assistant", response))]
 
 

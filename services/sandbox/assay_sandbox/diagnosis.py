@@ -5,9 +5,8 @@ from contextlib import closing
 
 import msgspec
 
-from assay._diagnosis import Finding
-from assay._errors import OutageError
-from assay._settings import Settings
+from assay.grading import OutageError, Settings
+from assay.grading.services import Finding
 from assay_sandbox import languages
 from assay_sandbox.jail import Jail, selection
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from assay import _json
-from assay._contract import Verdict
+from assay.grading import Verdict
+from assay.grading.documents import from_json
 from assay_sandbox.code.outcome import crash
 from assay_sandbox.jail import Call, Jail, Limits, Program, Toolchain
 
@@ -25,6 +25,6 @@ def run_job(
     if outcome := crash(run):
         raise JobFailedError(outcome.verdict, outcome.what)
     try:
-        return dict(_json.loads(run.reply), stdout=run.stdout)
+        return dict(from_json(run.reply), stdout=run.stdout)
     except (ValueError, TypeError):
         raise JobFailedError("runtime_error", "exited before it had a result") from None

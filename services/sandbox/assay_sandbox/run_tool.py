@@ -4,13 +4,11 @@ import base64
 import glob
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._text import shorten
+from assay.grading import Grade, Grader, InvalidTaskError, Options, shorten
 from assay_sandbox import languages
 from assay_sandbox.code.outcome import crash
 from assay_sandbox.code.reference import encoded, limits_within
@@ -35,6 +33,8 @@ class RunTool(Grader[Order, Options]):
     """Its `details` hold `compile` and `run`, each null if it did not happen, and the fetched `files`."""
 
     version = "1"
+    lane = "jail"
+    example: ClassVar[dict[str, Any]] = {"reference": {"language": "python", "code": ""}, "response": ""}
 
     def prepare(self) -> None:
         order = self.reference

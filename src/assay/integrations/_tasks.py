@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from assay._errors import InvalidTaskError
-from assay._grader import Options
 from assay._transport import Unreadable
 from assay._verl_rows import reference_for
+from assay.grading import Options
 
 _LONGEST_LABEL = 200
 

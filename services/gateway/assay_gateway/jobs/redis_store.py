@@ -6,7 +6,7 @@ from typing import Any
 
 import redis
 
-from assay_gateway.cluster import broker
+from assay_engine.queue import broker
 from assay_gateway.jobs.store import JobState, Order, job_state
 from assay_gateway.service.refusals import UnavailableError
 

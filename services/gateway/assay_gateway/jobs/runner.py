@@ -12,7 +12,7 @@ from typing import Any
 from assay import _json
 from assay._contract import Result
 from assay._transport import response_count
-from assay_gateway.engine.batch import Batch
+from assay_engine.scoring.batch import Batch
 from assay_gateway.jobs.store import JobState, JobStore, MemoryStore, Order
 from assay_gateway.service.refusals import BusyError, NotFoundError, UnavailableError
 from assay_gateway.service.service import Service

@@ -8,7 +8,7 @@ from typing import Any
 from assay._contract import Result
 from assay._remote import proto
 from assay._remote.proto import messages
-from assay_gateway.engine.batch import Batch
+from assay_engine.scoring.batch import Batch
 from assay_gateway.rpc.tasks import read_tasks
 from assay_gateway.service.refusals import TooLargeError, UnavailableError
 from assay_gateway.service.service import QUICK_RESPONSES, Service

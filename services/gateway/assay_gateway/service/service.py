@@ -17,17 +17,17 @@ from assay._contract import Result
 from assay._errors import AssayError, missing_extra
 from assay._settings import DEFAULT_DEADLINE_S, Settings
 from assay._transport import Unreadable, response_count
-from assay_gateway.engine import Engine
-from assay_gateway.engine.batch import Batch
-from assay_gateway.engine.cache import CachingDispatcher
-from assay_gateway.graders import offered_services
-from assay_gateway.pool import Pools
+from assay_engine.lanes import Pools
+from assay_engine.registry.graders import offered_services
+from assay_engine.scoring import Engine
+from assay_engine.scoring.batch import Batch
+from assay_engine.scoring.cache import CachingDispatcher
 from assay_gateway.service.gathering import Gathering
 from assay_gateway.service.metrics import Metrics
 from assay_gateway.service.refusals import BusyError, MalformedError, TooLargeError, UnavailableError
 
 if TYPE_CHECKING:
-    from assay_gateway.cluster.dispatcher import QueueDispatcher
+    from assay_engine.queue.dispatcher import QueueDispatcher
 
 QUICK_RESPONSES = 256
 """Validating or encoding more would hold up the event loop, so it is done in a thread."""
@@ -202,7 +202,7 @@ def _repeated_bytes(task: Any) -> int:
 
 def _open_queue(url: str, services: list[str], settings: Settings) -> "QueueDispatcher":
     try:
-        from assay_gateway.cluster.dispatcher import QueueDispatcher
+        from assay_engine.queue.dispatcher import QueueDispatcher
     except ImportError:
         raise AssayError(missing_extra("queue", "--redis")) from None
     return QueueDispatcher(url, services, settings)

@@ -3,8 +3,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from assay._errors import InvalidTaskError, OutageError
-from assay._grader import Grade
+from assay.grading import Grade, InvalidTaskError, OutageError
 from assay_rm.judging.judge import Criteria, Judge, JudgeOptions
 from assay_rm.judging.verdicts import one_of, score_from
 

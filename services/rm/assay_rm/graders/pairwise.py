@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta
 
-from assay._errors import InvalidTaskError
-from assay._grader import Grade
+from assay.grading import Grade, InvalidTaskError
 from assay_rm.grader import SHORTEST_RESPONSE, together
 from assay_rm.judging.judge import Criteria, Judge, JudgeOptions, Votes
 from assay_rm.judging.verdicts import one_of
@@ -40,7 +39,7 @@ class PairwiseGrader(Judge[Any, PairwiseOptions]):
     version = "1"
 
     def prepare(self) -> None:
-        group = self.context.group
+        group = self.told.group
         if not 2 <= len(group) <= MAX_GROUP:
             raise InvalidTaskError(f"pairwise compares a task's `responses`, so it needs 2 to {MAX_GROUP} of them.")
         if self.options.pairs == "all" and len(group) > MAX_GROUP_FOR_ALL_PAIRS:

@@ -3,8 +3,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from assay._grader import Grade
-from assay._text import shorten
+from assay.grading import Grade, shorten
 from assay_rm import steps
 from assay_rm.grader import usage
 from assay_rm.judging.fences import defused

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from assay._grader import Grade
+from assay.grading import Grade
 from assay_rm.grader import ModelGrader, ModelOptions, usage
 from assay_rm.judging.fences import defused
 from assay_rm.scores import read_score

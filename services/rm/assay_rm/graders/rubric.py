@@ -2,9 +2,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from assay._errors import InvalidTaskError
-from assay._grader import Grade
-from assay._text import shorten
+from assay.grading import Grade, InvalidTaskError, shorten
 from assay_rm.grader import together
 from assay_rm.judging.judge import Judge, JudgeOptions
 from assay_rm.judging.verdicts import one_of

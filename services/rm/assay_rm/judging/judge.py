@@ -5,9 +5,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from msgspec import Meta
 
-from assay._errors import InvalidTaskError
-from assay._grader import ReferenceT
-from assay._text import shorten, suggestion
+from assay.grading import InvalidTaskError, ReferenceT, shorten, suggestion
 from assay_rm.grader import ModelGrader, ModelOptions, together, usage
 from assay_rm.judging.fences import Fence, defused
 from assay_rm.judging.prompts import TEMPLATES, render
@@ -59,7 +57,7 @@ class Judge(ModelGrader[ReferenceT, JudgeOptionsT], Generic[ReferenceT, JudgeOpt
     async def vote(self, form: Form[_V], quoted: dict[str, str], *, reference: str, criteria: str) -> Votes[_V]:
         """`quoted` is everything that the policy wrote, by the name that the judge sees."""
         fence = Fence(list(quoted.values()))
-        turns = self.context.messages
+        turns = self.told.messages
         prompt = "\n\n".join(f"{role}: {text}" for role, text in turns) if len(turns) > 1 else self.prompt
         sections = {"prompt": defused(prompt), "reference": defused(reference), "criteria": defused(criteria)}
         sections["response"] = "\n\n".join(fence.around(name, text) for name, text in quoted.items())

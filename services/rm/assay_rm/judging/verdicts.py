@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from assay._text import shorten
+from assay.grading import shorten
 from assay_rm.models.failures import CutShortError, UnreadableError
 
 REASON_CHARS = 600

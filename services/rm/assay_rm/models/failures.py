@@ -1,6 +1,6 @@
 """The ways in which asking a model fails. Each calls for a different next step."""
 
-from assay._contract import Verdict
+from assay.grading import Verdict
 
 
 class UnfitError(Exception):

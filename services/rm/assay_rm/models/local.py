@@ -8,9 +8,9 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
-from assay import _json
-from assay._errors import missing_extra
-from assay._model_settings import ModelSettings
+from assay.grading import missing_extra
+from assay.grading.documents import from_json, to_json
+from assay.grading.services import ModelSettings
 from assay_rm.models.failures import HungError, PassingError, RefusedError, TooLongError
 from assay_rm.models.model import Route
 
@@ -84,8 +84,8 @@ class LocalBackend:
         assert self._process and self._process.stdin and self._process.stdout  # noqa: PT018
         try:
             async with asyncio.timeout(limit_s):
-                self._process.stdin.write(_json.dumps(message) + b"\n")
-                return _json.loads(await self._process.stdout.readuntil())
+                self._process.stdin.write(to_json(message) + b"\n")
+                return from_json(await self._process.stdout.readuntil())
         except TimeoutError:
             raise HungError(f"it gave no reply in {limit_s:g} s") from None
         except (EOFError, ConnectionError):

@@ -8,10 +8,9 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
-from assay import _json
-from assay._errors import OutageError
-from assay._model_settings import ModelSettings
-from assay._settings import Settings
+from assay.grading import OutageError, Settings
+from assay.grading.documents import to_json
+from assay.grading.services import ModelSettings
 from assay_rm.models.cache import ReplyCache
 from assay_rm.models.failures import (
     CutShortError,
@@ -73,7 +72,7 @@ class Model:
         if size > self.settings.max_input_chars:
             raise TooLongError
         body = _reworded(body, lambda text: _HALF_A_CHARACTER.sub("\ufffd", text))
-        key = hashlib.sha256(_json.dumps([self.name, route, body])).digest()
+        key = hashlib.sha256(to_json([self.name, route, body])).digest()
         try:
             return await self._cache.get(key, lambda: self._until_readable(route, body, read, size))
         except UnfitError:

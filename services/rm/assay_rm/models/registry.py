@@ -1,9 +1,7 @@
 """Finds the model that a task means."""
 
-from assay._errors import InvalidTaskError, OutageError
-from assay._model_settings import Kind, ModelSettings
-from assay._settings import Settings
-from assay._text import shorten, suggestion
+from assay.grading import InvalidTaskError, OutageError, Settings, shorten, suggestion
+from assay.grading.services import ModelKind, ModelSettings
 from assay_rm.models.cache import ReplyCache
 from assay_rm.models.model import Model
 
@@ -26,7 +24,7 @@ class Models:
         cache = ReplyCache(settings.cache_mb)
         self.all = {name: Model(name, each, cache, settings) for name, each in configured_models(settings).items()}
 
-    def find(self, name: str | None, kinds: tuple[Kind, ...]) -> Model:
+    def find(self, name: str | None, kinds: tuple[ModelKind, ...]) -> Model:
         """With no name: of the first kind that has any, the default judge or the first in the configuration."""
         if name is None:
             fitting = [model for kind in kinds for model in self.all.values() if model.settings.kind == kind]

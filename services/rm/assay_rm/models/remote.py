@@ -10,10 +10,10 @@ from typing import Any
 
 import httpx
 
-from assay import _json
-from assay._connections import Connections, retry_after_s
-from assay._model_settings import ModelSettings
-from assay._text import shorten
+from assay.grading import shorten
+from assay.grading.connections import Connections, retry_after_s
+from assay.grading.documents import from_json, to_json
+from assay.grading.services import ModelSettings
 from assay_rm.models.failures import FilteredError, HungError, PassingError, RefusedError, ThrottledError, TooLongError
 from assay_rm.models.model import Route
 
@@ -66,7 +66,7 @@ class RemoteBackend:
         unwelcome = set(self._unwelcome)
         while True:
             sent = _without(whole, unwelcome)
-            reply = await self._request(route, _json.dumps(sent))
+            reply = await self._request(route, to_json(sent))
             if reply.status_code not in (400, 403, 413, 422):
                 content = self._content(reply)
                 self._unwelcome |= unwelcome  # only now: a refusal for another cause may quote the whole request
@@ -131,7 +131,7 @@ class RemoteBackend:
         if not reply.is_success:
             raise RefusedError(self._complaint(reply))
         try:
-            content = _json.loads(reply.content)
+            content = from_json(reply.content)
         except ValueError:
             raise PassingError("its server's reply is not JSON") from None
         if isinstance(content, dict) and content.get("error"):  # a proxy that had already sent its status

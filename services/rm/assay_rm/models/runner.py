@@ -9,9 +9,9 @@ import msgspec
 import torch
 import transformers
 
-from assay import _json
-from assay._model_settings import ModelSettings
-from assay._text import shorten
+from assay.grading import shorten
+from assay.grading.documents import from_json, to_json
+from assay.grading.services import ModelSettings
 
 Encoded = dict[str, list[int]]
 _NO_LIMIT = 10**9
@@ -22,7 +22,7 @@ def main() -> None:
         os.dup2(2, 1)  # libraries print
 
         def send(message: Any) -> None:
-            replies.write(_json.dumps(message) + b"\n")
+            replies.write(to_json(message) + b"\n")
             replies.flush()
 
         settings = msgspec.json.decode(sys.stdin.buffer.readline(), type=ModelSettings)
@@ -33,7 +33,7 @@ def main() -> None:
             return
         send(None)
         for line in sys.stdin.buffer:
-            send(runner.answer(_json.loads(line)))
+            send(runner.answer(from_json(line)))
 
 
 class Runner:

@@ -2,7 +2,7 @@
 
 import re
 
-from assay._text import shorten
+from assay.grading import shorten
 from assay_sandbox.inside.functions.equality import close
 
 _NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")

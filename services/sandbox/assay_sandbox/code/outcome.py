@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from assay._contract import Verdict
-from assay._text import shorten
+from assay.grading import Verdict, shorten
 from assay_sandbox.jail import Run
 
 SHOWN_CHARACTERS = 600

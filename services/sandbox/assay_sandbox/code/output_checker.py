@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from assay import _json
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
+from assay.grading.documents import from_json, to_json
 from assay_sandbox.jail import Call, Limits, Program, Run
 from assay_sandbox.languages import Language, python
 
@@ -13,7 +13,7 @@ CHECKER_LIMITS = Limits(cpu_s=20, memory_mb=2048)
 def checker_report(run: Run) -> dict[str, Any] | None:
     """None if the checker did not live to write it."""
     try:
-        return dict(_json.loads(run.stderr.rpartition(b"\n")[2])) if run.failure is None else None
+        return dict(from_json(run.stderr.rpartition(b"\n")[2])) if run.failure is None else None
     except (ValueError, TypeError):
         return None
 
@@ -39,5 +39,5 @@ class OutputChecker:
 
     def _run(self, arguments: list[Any] | None) -> dict[str, Any]:
         job = Call(python.CHECKER, "judge_output", (self._source,))
-        run = self._jail.run(Program(self._toolchain, job, stdin=_json.dumps(arguments), limits=CHECKER_LIMITS))
+        run = self._jail.run(Program(self._toolchain, job, stdin=to_json(arguments), limits=CHECKER_LIMITS))
         return checker_report(run) or {"error": f"a checker that {run.failure[1] if run.failure else 'exited'}"}

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from assay._contract import Verdict
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError, Verdict
 from assay_sandbox.code.outcome import PASSED, Outcome, crash, extract
 from assay_sandbox.code.output_checker import CHECKER_LIMITS, checker_report
 from assay_sandbox.code.reference import encoded

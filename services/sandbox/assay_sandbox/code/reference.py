@@ -6,9 +6,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from assay import _json
-from assay._errors import InvalidTaskError
-from assay._settings import Settings
+from assay.grading import InvalidTaskError, Settings
+from assay.grading.documents import from_json
 from assay_sandbox.jail import Limits
 
 _ENTRY_POINT = re.compile(r"(?:[^\W\d]\w*(?:\(\))?\.)?[^\W\d]\w*")
@@ -43,7 +42,7 @@ class Reference(Struct, kw_only=True, forbid_unknown_fields=True):
 def read(given: Reference | str) -> Reference:
     """A reference with `tests` or `test_code`, and nothing that contradicts them."""
     try:
-        reference = msgspec.convert(_json.loads(encoded(given)), Reference) if isinstance(given, str) else given
+        reference = msgspec.convert(from_json(encoded(given)), Reference) if isinstance(given, str) else given
     except (ValueError, msgspec.ValidationError) as error:
         raise InvalidTaskError(f"A reference given as text must be a JSON object of tests: {error}.") from None
     forms = [
@@ -96,8 +95,8 @@ def _from_lists(inputs: list[Any], outputs: list[Any], *, calls: bool) -> list[T
         try:
             return [
                 Test(
-                    args=[_json.loads(encoded(line)) for line in given.split("\n") if line.strip()],
-                    expected=_json.loads(encoded(wanted)) if isinstance(wanted, str) else wanted,
+                    args=[from_json(encoded(line)) for line in given.split("\n") if line.strip()],
+                    expected=from_json(encoded(wanted)) if isinstance(wanted, str) else wanted,
                 )
                 for given, wanted in pairs
             ]

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from assay import _json
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
+from assay.grading.documents import from_json, to_json
 from assay_sandbox.code.comparison import first_difference
 from assay_sandbox.code.outcome import PASSED, Outcome, crash, extract
 from assay_sandbox.code.output_checker import OutputChecker
@@ -97,11 +97,11 @@ class FunctionCalls(_EachTest):
 
     def attempt(self, program: Program, test: Test) -> Outcome:
         run = self.language.jail.run(replace(program, stdin=self._packed[id(test)], replies=True))
-        call = {"Call": f"{self._entry_point}({extract(_json.dumps(test.args)[1:-1])})"}
+        call = {"Call": f"{self._entry_point}({extract(to_json(test.args)[1:-1])})"}
         if crashed := crash(run):
             return crashed.given(call)
         try:
-            ((kind, actual),) = _json.loads(run.reply).items()
+            ((kind, actual),) = from_json(run.reply).items()
         except (ValueError, AttributeError):
             return Outcome("runtime_error", "exited before the function returned", call)
         if (kind == "for_none" and test.expected is None) or (kind != "other" and self._accepts(test, actual)):

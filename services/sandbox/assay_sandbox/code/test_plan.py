@@ -8,7 +8,7 @@ import sys
 import warnings
 from typing import Any
 
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
 from assay_sandbox.code.arguments import protect_arguments
 from assay_sandbox.languages.python import dedented, parse_task_code, prompt_helpers
 

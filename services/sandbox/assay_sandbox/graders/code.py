@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from assay._grader import Grade, Grader, Options
+from assay.grading import Grade, Grader, Options
 from assay_sandbox import languages
 from assay_sandbox.code import reference as references
 from assay_sandbox.code.extraction import find_program
@@ -24,7 +24,9 @@ class CodeOptions(Options, frozen=True, kw_only=True):
 class CodeGrader(Grader[references.Reference | str, CodeOptions]):
     """Runs a program against tests in a jail: Python, C, C++, Java, JavaScript, Go, Rust or Bash."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
+    lane = "jail"
     example = {  # noqa: RUF012
         "response": "```python\nprint(sum(map(int, input().split())))\n```",
         "reference": {"language": "python", "tests": [{"stdin": "1 2\n", "stdout": "3\n"}]},

@@ -5,11 +5,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from assay._answers import NoAnswerError, boxed, stated, tagged, unfenced, without_echo
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._references import structured
-from assay._text import shorten
+from assay.grading import Grade, Grader, InvalidTaskError, Options, shorten
+from assay.grading.answers import NoAnswerError, boxed, stated, tagged, unfenced, without_echo
+from assay.grading.references import structured
 from assay_sandbox.blocks import code_blocks
 from assay_sandbox.code.reference import limits_within
 from assay_sandbox.jail import Call, open_jail
@@ -44,7 +42,9 @@ class ProgramIoOptions(Options, frozen=True, kw_only=True):
 class ProgramIoGrader(Grader[Reference | str, ProgramIoOptions]):
     """Checks a predicted output of a Python function, or an input that gives an output, by running it in a jail."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
+    lane = "jail"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Find an input for which f returns 6.\n\ndef f(a, b):\n    return a * b",
         "reference": {"program": "def f(a, b):\n    return a * b", "output": "6"},

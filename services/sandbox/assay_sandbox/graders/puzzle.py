@@ -4,11 +4,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from assay._answers import NoAnswerError, by_share, marked_answers, tagged, unfenced, without_echo
-from assay._errors import InvalidTaskError, OutageError, missing_extra
-from assay._grader import Grade, Grader, Options
-from assay._references import structured
-from assay._text import shorten
+from assay.grading import Grade, Grader, InvalidTaskError, Options, OutageError, missing_extra, shorten
+from assay.grading.answers import NoAnswerError, by_share, marked_answers, tagged, unfenced, without_echo
+from assay.grading.references import structured
 from assay_sandbox.code.reference import limits_within
 from assay_sandbox.jail import Call, Toolchain, open_jail
 from assay_sandbox.jobs import JobFailedError, run_job
@@ -46,7 +44,9 @@ class PuzzleOptions(Options, frozen=True, kw_only=True):
 class PuzzleGrader(Grader[Reference | str, PuzzleOptions]):
     """Checks a SAT assignment, or the solution to one of reasoning-gym's puzzles."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
+    lane = "jail"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Satisfy (x1 or x2) and (not x1 or x3) and (not x2). Give a bit for each variable.",
         "reference": {"clauses": [[1, 2], [-1, 3], [-2]]},

@@ -4,10 +4,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from assay._answers import NoAnswerError, by_share, without_echo
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._references import structured
+from assay.grading import Grade, Grader, InvalidTaskError, Options
+from assay.grading.answers import NoAnswerError, by_share, without_echo
+from assay.grading.references import structured
 from assay_sandbox.code.reference import limits_within
 from assay_sandbox.jobs import JobFailedError
 from assay_sandbox.sql import tables
@@ -43,7 +42,9 @@ class SqlOptions(Options, frozen=True, kw_only=True):
 class SqlGrader(Grader[Reference | str, SqlOptions]):
     """Runs a query on SQLite in a jail, and compares its result with the gold query's."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
+    lane = "jail"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Which pets are older than 3?",
         "reference": {

@@ -1,4 +1,4 @@
-from assay._grader import Grade, Grader
+from assay.grading import Grade, Grader
 from assay_sandbox.jail import open_jail
 from assay_sandbox.verilog import text
 from assay_sandbox.verilog.cocotb_tests import CocotbTests
@@ -19,7 +19,9 @@ _REVEALING_DETAILS = ("counterexample", "vcd")
 class VerilogGrader(Grader[Reference, VerilogOptions]):
     """Simulates a Verilog design against a golden design, a testbench or cocotb tests."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
+    lane = "jail"
     example = {  # noqa: RUF012
         "response": "```verilog\nmodule both(input a, b, output y);\n  assign y = ~(~a | ~b);\nendmodule\n```",
         "reference": {"top": "both", "golden": "module both(input a, b, output y);\n  assign y = a & b;\nendmodule"},

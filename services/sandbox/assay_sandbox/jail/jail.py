@@ -7,7 +7,7 @@ from collections import OrderedDict
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from assay._errors import OutageError
+from assay.grading import OutageError
 from assay_sandbox.inside import messages
 from assay_sandbox.jail.backends import Backend
 from assay_sandbox.jail.program import Call, Limits, Program, Run

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from assay._contract import Verdict
+from assay.grading import Verdict
 from assay_sandbox.inside import messages
 from assay_sandbox.jail.toolchain import Toolchain
 

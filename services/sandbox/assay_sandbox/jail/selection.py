@@ -6,8 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 
-from assay._errors import OutageError
-from assay._settings import Settings
+from assay.grading import OutageError, Settings
 from assay_sandbox.jail.backends import Backend
 from assay_sandbox.jail.backends.bubblewrap import Bubblewrap
 from assay_sandbox.jail.backends.docker import Docker

@@ -9,7 +9,7 @@ from functools import cache
 from glob import glob
 from pathlib import Path
 
-from assay._errors import OutageError
+from assay.grading import OutageError
 
 # Not all of /usr: projects and their data live in /usr/src, /usr/share and /usr/local.
 _SYSTEM = (

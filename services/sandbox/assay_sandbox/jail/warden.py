@@ -6,9 +6,7 @@ import select
 import socket
 import time
 
-from assay._errors import OutageError
-from assay._grader import keep_alive
-from assay._text import shorten
+from assay.grading import OutageError, keep_alive, shorten
 from assay_sandbox.inside import messages
 from assay_sandbox.inside.messages import MB, Report, Request
 from assay_sandbox.jail.backends import Backend

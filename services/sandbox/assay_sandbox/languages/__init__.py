@@ -1,8 +1,6 @@
 """One small declaration per language. To add one, write its module and list it here."""
 
-from assay._errors import InvalidTaskError
-from assay._settings import Settings
-from assay._text import shorten, suggestion
+from assay.grading import InvalidTaskError, Settings, shorten, suggestion
 from assay_sandbox.jail import open_jail
 from assay_sandbox.languages import bash, c, go, java, javascript, python, rust
 from assay_sandbox.languages.language import Build, Language

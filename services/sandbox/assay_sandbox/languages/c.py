@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable
 from typing import ClassVar
 
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
 from assay_sandbox.jail import Limits
 from assay_sandbox.languages.callers import template
 from assay_sandbox.languages.language import Build, Calls, Language, blind_equality, without_text

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from assay._grader import keep_alive
+from assay.grading import keep_alive
 
 BUILD_LIMIT_S = 600
 

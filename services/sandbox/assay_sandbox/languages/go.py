@@ -2,7 +2,7 @@ import re
 import secrets
 from collections.abc import Callable
 
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program
 from assay_sandbox.languages.callers import template

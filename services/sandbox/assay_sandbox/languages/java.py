@@ -3,7 +3,7 @@ import secrets
 from collections.abc import Callable, Iterator
 from glob import glob
 
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program
 from assay_sandbox.languages.callers import template

@@ -3,7 +3,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from assay import _json
+from assay.grading.documents import to_json
 from assay_sandbox.jail import Limits
 from assay_sandbox.jail.toolchain import find_program, installation
 from assay_sandbox.languages.language import Build, Calls, Language, ask_tool
@@ -115,7 +115,7 @@ class JavaScript(Language):
         return Build(files, ["node", *memory, start], environment={"OPENSSL_CONF": "/dev/null"})
 
     def packed(self, arguments: list[Any]) -> bytes:
-        return _json.dumps(arguments)
+        return to_json(arguments)
 
     def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
         runner = _LOAD + _CALL.replace("NAME", json.dumps(calls.name))

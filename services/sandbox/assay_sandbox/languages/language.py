@@ -9,9 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from assay._errors import InvalidTaskError, OutageError
-from assay._settings import Settings
-from assay._text import shorten
+from assay.grading import InvalidTaskError, OutageError, Settings, shorten
 from assay_sandbox.jail import Call, Jail, Limits, Program, Run, Toolchain
 from assay_sandbox.jail.toolchain import find_program, installation
 from assay_sandbox.languages.cache import warmed

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from assay import _json
-from assay._errors import InvalidTaskError
-from assay._settings import Settings
+from assay.grading import InvalidTaskError, Settings
+from assay.grading.documents import to_json
 from assay_sandbox.jail import Call, Limits, Toolchain
 from assay_sandbox.languages import python_blocks
 from assay_sandbox.languages.language import Build, Calls, Language
@@ -54,7 +53,7 @@ class Python(Language):
         return self.program(source, limits, seeded=False)
 
     def packed(self, arguments: list[Any]) -> bytes:
-        return _json.dumps(arguments)
+        return to_json(arguments)
 
     def caller(self, calls: Calls) -> Callable[[str, Limits], Build]:
         shared = shared_setup(calls.setup, calls.name)

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from assay._text import shorten, suggestion
+from assay.grading import shorten, suggestion
 
 _NAMES = """
     ab acre advanced_geometry aiw arc_1d arc_agi base_conversion basic_arithmetic bf binary_alternation

@@ -9,9 +9,8 @@ from typing import Annotated, Any, NamedTuple
 from flint import fmpz
 from msgspec import Meta, Struct
 
-from assay import _json
-from assay._errors import AssayError
-from assay._text import shorten
+from assay.grading import AssayError, shorten
+from assay.grading.documents import from_json, to_json
 from assay_sandbox.inside.domains.puzzle import dataset_of, score_of
 
 _IN_TAGS = "Give your final answer, and nothing else, between <answer> and </answer>."
@@ -94,7 +93,7 @@ def gym_stream(name: str, config: dict[str, Any], chance: random.Random) -> Iter
                 raise AssayError(f"Wrong setting for {name}: {shorten(str(error), 400).rstrip('.')}.") from None
         random.seed(seed + index)  # some generators use the shared one
         try:
-            entry = _json.loads(_json.dumps(dataset[index]))
+            entry = from_json(to_json(dataset[index]))
         except Exception:  # noqa: BLE001 - generators give up on an unlucky seed in many ways
             yield None
             continue

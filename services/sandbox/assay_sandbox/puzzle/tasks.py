@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from assay._errors import AssayError, missing_extra
-from assay._text import shorten, suggestion
+from assay import AssayError
+from assay.grading import missing_extra, shorten, suggestion
 from assay_sandbox.puzzle import catalogue
 from assay_sandbox.puzzle.generators import Arithmetic, Sat, gym_stream
 

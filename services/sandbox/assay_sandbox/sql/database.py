@@ -5,9 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from assay._errors import InvalidTaskError, OutageError
-from assay._settings import Settings
-from assay._text import shorten, suggestion
+from assay.grading import InvalidTaskError, OutageError, Settings, shorten, suggestion
 from assay_sandbox.jail import Call, Jail, Limits, Toolchain, open_jail
 from assay_sandbox.jobs import JobFailedError, run_job
 from assay_sandbox.sql.tables import Table

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from assay._answers import boxed, tagged
+from assay.grading.answers import boxed, tagged
 from assay_sandbox.blocks import code_blocks
 
 _TOKEN = re.compile(

@@ -8,8 +8,7 @@ from functools import cache
 from importlib.util import find_spec
 from xml.etree import ElementTree
 
-from assay._errors import InvalidTaskError, OutageError
-from assay._text import shorten
+from assay.grading import InvalidTaskError, OutageError, shorten
 from assay_sandbox.jail import Limits, Program, Run
 from assay_sandbox.jail.toolchain import package_paths, python_executable
 from assay_sandbox.languages.python import parse_task_code

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from pyslang import ast
 
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
 from assay_sandbox.verilog import slang, text
 from assay_sandbox.verilog.outcome import RejectedError
 from assay_sandbox.verilog.screening import definitions, screen

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from assay._diagnosis import Finding
-from assay._errors import OutageError
-from assay._settings import Settings
+from assay.grading import OutageError, Settings
+from assay.grading.services import Finding
 from assay_sandbox.jail import open_jail
 from assay_sandbox.verilog import synthesis
 from assay_sandbox.verilog.cocotb_tests import runner_for

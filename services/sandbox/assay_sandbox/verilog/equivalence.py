@@ -11,8 +11,7 @@ from functools import reduce
 from itertools import islice
 from math import ceil
 
-from assay._errors import InvalidTaskError
-from assay._text import suggestion
+from assay.grading import InvalidTaskError, suggestion
 from assay_sandbox.jail import Limits
 from assay_sandbox.verilog import text
 from assay_sandbox.verilog.bench import Bench

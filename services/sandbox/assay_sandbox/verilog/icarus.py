@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from assay._errors import OutageError
-from assay._text import shorten
+from assay.grading import OutageError, shorten
 from assay_sandbox.jail import Jail, Limits, Program, Run, Toolchain
 from assay_sandbox.jail.toolchain import find_program, installation
 from assay_sandbox.verilog.outcome import BOTH_TIERS, RejectedError, does_not_compile

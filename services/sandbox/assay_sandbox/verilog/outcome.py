@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from assay._contract import Verdict
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError, Verdict
 
 Tier = Literal["compiles", "interface"]
 BOTH_TIERS: tuple[Tier, ...] = ("compiles", "interface")

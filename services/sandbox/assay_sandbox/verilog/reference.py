@@ -4,9 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from assay._errors import InvalidTaskError
-from assay._grader import Options
-from assay._settings import Settings
+from assay.grading import InvalidTaskError, Options, Settings
 from assay_sandbox.jail import Limits
 
 _Share = Annotated[float, Meta(ge=0, le=1)]

@@ -6,7 +6,7 @@ from typing import Any
 import pyslang
 from pyslang import ast, parsing, syntax
 
-from assay._text import shorten
+from assay.grading import shorten
 
 Node = Any
 """A syntax node, symbol, statement or expression. Its `kind` says which attributes it has."""

@@ -5,8 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from assay._errors import InvalidTaskError, OutageError
-from assay._text import shorten
+from assay.grading import InvalidTaskError, OutageError, shorten
 from assay_sandbox.jail import Limits
 from assay_sandbox.verilog import liberty
 from assay_sandbox.verilog.design import Design

@@ -8,8 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from assay._errors import InvalidTaskError
-from assay._text import shorten
+from assay.grading import InvalidTaskError, shorten
 from assay_sandbox.jail import Limits, Program, Run
 from assay_sandbox.verilog import screening, slang, text
 from assay_sandbox.verilog.design import Design

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from assay._text import shorten
+from assay.grading import shorten
 from assay_sandbox.verilog.bench import Bench
 from assay_sandbox.verilog.outcome import BOTH_TIERS, Outcome
 from assay_sandbox.verilog.stimulus import Stimulus

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
 from assay_sandbox.verilog.reference import Constraint, Range
 
 Bits = NDArray[np.uint8]

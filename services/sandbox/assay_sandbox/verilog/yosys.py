@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
-from assay._errors import OutageError
-from assay._text import shorten
+from assay.grading import OutageError, shorten
 from assay_sandbox.jail import Jail, Limits, Program, Run
 from assay_sandbox.verilog.icarus import toolchain_of
 

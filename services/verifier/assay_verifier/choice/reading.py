@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from assay._answers import LONGEST_STATEMENT, marked_answers, up_to_explanation
+from assay.grading.answers import LONGEST_STATEMENT, marked_answers, up_to_explanation
 from assay_verifier.choice.options import with_text
 
 _MARKUP = re.compile(r"\*\*|__|[$`]|\\[()\[\]]|\\(?:text\w{0,2}|math\w\w)\b|\\[,; ]")

@@ -1,39 +1,12 @@
 """Strict JSON, and JSON Schema with no way out to a network or a file."""
 
-import json
-import math
 from typing import Any, NoReturn
 
-from assay import _json
-from assay._errors import InvalidTaskError
-from assay._text import shorten
+from assay.grading import InvalidTaskError, shorten
+from assay.grading.documents import strict_json
 
 MAX_BACKTRACKING = 1_000_000
 """Steps, for one of a schema's patterns."""
-
-
-def strict_json(text: str) -> Any:
-    """Raises ValueError, also for NaN, and for a repeated key, which would offer two values at once."""
-    try:
-        if _json.nests_deeper(text.encode(), _json.MAX_DEPTH):
-            raise ValueError(f"it nests more than {_json.MAX_DEPTH} levels deep")
-        return json.loads(text, parse_constant=_finite, parse_float=_finite, object_pairs_hook=_object)
-    except UnicodeEncodeError:
-        raise ValueError("it holds half of a character") from None
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{shorten(text, 40)} is not a finite number")
-    return number
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(made := dict(pairs)) < len(pairs):
-        raise ValueError("an object repeats a key")
-    return made
 
 
 def _refuse(uri: str) -> NoReturn:

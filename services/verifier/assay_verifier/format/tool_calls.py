@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
-from assay._answers import unfenced
-from assay._text import shorten
-from assay_verifier.format.documents import strict_json
+from assay.grading import shorten
+from assay.grading.answers import unfenced
+from assay.grading.documents import strict_json
 
 _OPENING, _CLOSING = "<tool_call>", "</tool_call>"
 _PREFIX = re.compile(r"\[TOOL_CALLS\]|<\|python_tag\|>")

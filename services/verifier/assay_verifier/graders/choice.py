@@ -5,10 +5,8 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
-from assay._answers import NoAnswerError, without_echo
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._text import shorten
+from assay.grading import Grade, Grader, InvalidTaskError, Options, shorten
+from assay.grading.answers import NoAnswerError, without_echo
 from assay_verifier.choice.options import listed_in
 from assay_verifier.choice.reading import find_pick, read_pick
 
@@ -23,7 +21,8 @@ class ChoiceOptions(Options, frozen=True, kw_only=True):
 class ChoiceGrader(Grader[str | list[str], ChoiceOptions]):
     """Checks the answer to a multiple-choice question: one letter, several, or an option's text."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Which is a mammal?\nA. Shark\nB. Whale\nC. Trout",
         "reference": "B",

@@ -6,10 +6,9 @@ import msgspec
 import regex
 from msgspec import Meta, Struct
 
-from assay._answers import NoAnswerError, tagged, unfenced, without_echo
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._references import decoded, structured
+from assay.grading import Grade, Grader, InvalidTaskError, Options
+from assay.grading.answers import NoAnswerError, tagged, unfenced, without_echo
+from assay.grading.references import decoded, structured
 from assay_verifier.format.documents import Schema
 from assay_verifier.format.tags import tags_problem
 from assay_verifier.format.tool_calls import calls_of, calls_problem
@@ -36,7 +35,8 @@ class FormatOptions(Options, frozen=True, kw_only=True):
 class FormatGrader(Grader[Any, FormatOptions]):
     """Checks a response's form: think and answer tags, a regular expression, a JSON Schema or tool calls."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
     example: ClassVar[dict[str, Any]] = {
         "reference": {"schema": {"type": "object", "properties": {"age": {"type": "integer"}}, "required": ["age"]}},
         "response": '```json\n{"age": 36}\n```',

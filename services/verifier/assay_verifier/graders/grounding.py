@@ -5,10 +5,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from assay._answers import NoAnswerError, boxed, tagged, unfenced, without_echo
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._references import decoded, structured
+from assay.grading import Grade, Grader, InvalidTaskError, Options
+from assay.grading.answers import NoAnswerError, boxed, tagged, unfenced, without_echo
+from assay.grading.references import decoded, structured
 from assay_verifier.grounding.matching import best_matching
 from assay_verifier.grounding.regions import Region, regions_in
 from assay_verifier.text.normal import tokens
@@ -36,7 +35,8 @@ class GroundingOptions(Options, frozen=True, kw_only=True):
 class GroundingGrader(Grader[list[float | list[float] | Labelled] | Labelled | str, GroundingOptions]):
     """Scores boxes or time spans by intersection over union, matching several objects one to one."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Where is the dog?",
         "reference": [10, 20, 110, 220],

@@ -7,11 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from assay._answers import without_echo
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._references import structured
-from assay._text import shorten, suggestion
+from assay.grading import Grade, Grader, InvalidTaskError, Options, shorten, suggestion
+from assay.grading.answers import without_echo
+from assay.grading.references import structured
 from assay_verifier.instructions.checks import CHECKS
 from assay_verifier.instructions.language import known_languages
 
@@ -37,7 +35,8 @@ class InstructionsOptions(Options, frozen=True, kw_only=True):
 class InstructionsGrader(Grader[Reference | str, InstructionsOptions]):
     """Checks IFEval's 25 types of verifiable instruction, strictly and loosely."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Describe rain in fewer than 10 words, without commas.",
         "reference": {

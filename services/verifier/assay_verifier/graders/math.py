@@ -7,9 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from flint import fmpz
 from msgspec import Meta
 
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._text import shorten
+from assay.grading import Grade, Grader, InvalidTaskError, Options, shorten
 from assay_verifier.math.cleaning import unmarked
 from assay_verifier.math.extraction import Format, Found, NoAnswerError, extract
 from assay_verifier.math.limits import MAX_ANSWER_LENGTH, MAX_ITEMS, Budget
@@ -46,7 +44,8 @@ class MathOptions(Options, frozen=True, kw_only=True):
 class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
     """Compares a response's final answer with the reference, as mathematics."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Solve 2x = 1.",
         "reference": "\\frac{1}{2}",

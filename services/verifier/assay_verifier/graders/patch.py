@@ -5,10 +5,9 @@ from typing import Any, ClassVar
 
 from msgspec import Struct
 
-from assay._answers import by_share, without_echo
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._references import structured
+from assay.grading import Grade, Grader, InvalidTaskError, Options
+from assay.grading.answers import by_share, without_echo
+from assay.grading.references import structured
 from assay_verifier.patch.edits import EditError, Hunk, apply, read_edits
 from assay_verifier.patch.similarity import Similarity
 
@@ -25,7 +24,8 @@ class Reference(Struct, forbid_unknown_fields=True):
 class PatchGrader(Grader[Reference | str, Options]):
     """Scores search-and-replace blocks or a unified diff by SWE-RL's similarity to the true patch."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
     example: ClassVar[dict[str, Any]] = {
         "reference": {
             "files": {"add.py": "def add(a, b):\n    return a - b\n"},

@@ -4,10 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
-from assay._answers import NoAnswerError, by_share, marked_answers, tagged, without_echo
-from assay._errors import InvalidTaskError
-from assay._grader import Grade, Grader, Options
-from assay._text import shorten
+from assay.grading import Grade, Grader, InvalidTaskError, Options, shorten
+from assay.grading.answers import NoAnswerError, by_share, marked_answers, tagged, without_echo
 from assay_verifier.text import metrics
 from assay_verifier.text.normal import all_words, literal_words, rouge_words, same_text, tokens
 
@@ -31,7 +29,8 @@ class TextOptions(Options, frozen=True, kw_only=True):
 class TextGrader(Grader[_Reference | list[_Reference], TextOptions]):
     """Compares text with the reference: exact match, token F1, BLEU, chrF, ROUGE-L or keywords."""
 
-    version = "1"
+    version = "2"
+    cacheable = True
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Which city is called the Big Apple?",
         "reference": ["New York City", "New York", "NYC"],

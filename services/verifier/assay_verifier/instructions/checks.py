@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from assay._text import shorten
+from assay.grading import shorten
 from assay_verifier.instructions.language import count_sentences, language_of
 
 Relation = Literal["less than", "at least"]

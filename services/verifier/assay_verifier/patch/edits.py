@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from assay._text import shorten
+from assay.grading import shorten
 
 MAX_EDITS = 500
 MAX_GROWTH = 1_000_000

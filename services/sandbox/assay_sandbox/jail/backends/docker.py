@@ -7,8 +7,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from assay._errors import OutageError
-from assay._grader import keep_alive
+from assay.grading import OutageError, keep_alive
 from assay_sandbox.jail import backends
 from assay_sandbox.jail.toolchain import Toolchain
 

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-from assay._errors import InvalidTaskError
+from assay.grading import InvalidTaskError
 
 
 @cache

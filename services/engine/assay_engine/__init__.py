@@ -1,0 +1,1 @@
+"""The engine: it validates tasks, follows recipes, and has responses graded in local lanes or behind a queue."""

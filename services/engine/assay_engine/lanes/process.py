@@ -1,0 +1,141 @@
+"""The supervisor's handle on one worker process."""
+
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import msgspec
+
+from assay import _json
+from assay._settings import SECRETS, Settings
+from assay_engine.lanes import protocol
+from assay_engine.lanes.machine import Usage, usage_of
+from assay_engine.lanes.protocol import FRAME_HEADER, PHASE, POSITION, STOP_AT, Chunk, Phase, Reply
+from assay_engine.work.backlog import Item
+
+# Not multiprocessing: it would run the caller's script again, or fork a trainer's threads and CUDA state.
+_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[4:]; from assay_engine.lanes.worker import main; main(*sys.argv[1:4])"
+_READ_BYTES = 2**18
+_QUIETLY = getattr(socket, "MSG_NOSIGNAL", 0)  # the caller may have made SIGPIPE fatal
+
+
+class Step(NamedTuple):
+    position: int
+    phase: Phase
+    heartbeat: float
+
+
+class WorkerProcess:
+    def __init__(self, settings: Settings) -> None:
+        self.socket, theirs = socket.socketpair()
+        with theirs, tempfile.TemporaryFile() as page:
+            page.truncate(protocol.PAGE_BYTES)
+            self._page = protocol.open_page(page.fileno())
+            descriptors = (theirs.fileno(), page.fileno())
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _BOOTSTRAP, *map(str, (*descriptors, os.getpid(), *sys.path))],
+                pass_fds=descriptors,
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # what a plug-in prints must not land among results
+                env=_environment(settings),
+                start_new_session=True,  # Ctrl-C is for the caller to handle
+            )
+        self.socket.setblocking(False)
+        self.started = False
+        self.stalled = False
+        self.chunk: list[Item] = []
+        self._incoming = bytearray()
+        self._outgoing = memoryview(protocol.frame(pickle.dumps(_without_keys(settings))))
+        self._watched: tuple[Step, Usage] | None = None
+        self.busy_since = time.monotonic()
+
+    @property
+    def idle(self) -> bool:
+        return self.started and not self.chunk
+
+    @property
+    def step(self) -> Step:
+        return Step(int(self._page[POSITION]), Phase(int(self._page[PHASE])), self._page[protocol.HEARTBEAT])
+
+    @property
+    def unstarted(self) -> int:
+        return max(0, int(self._page[STOP_AT] - self._page[POSITION]) - 1) if self.chunk else 0
+
+    def assign(self, items: list[Item]) -> None:
+        chunk: Chunk = []
+        for item in items:
+            if not chunk or chunk[-1][0] is not item.problem:
+                chunk.append((item.problem, []))
+            chunk[-1][1].append(item.response)
+        self.chunk, self._watched, self.busy_since = items, None, time.monotonic()
+        self._page[POSITION], self._page[STOP_AT] = 0, len(items)
+        self._outgoing = memoryview(protocol.frame(pickle.dumps(chunk)))
+
+    def take_back(self, count: int) -> list[Item]:
+        """The last items of the chunk, which the worker will now leave alone."""
+        end = int(self._page[STOP_AT])
+        self._page[STOP_AT] = end - count
+        return self.chunk[end - count : end]
+
+    def send(self) -> bool:
+        """Send what the socket will take, and say whether that was everything."""
+        with suppress(BlockingIOError):
+            try:
+                while self._outgoing:
+                    self._outgoing = self._outgoing[self.socket.send(self._outgoing, _QUIETLY) :]
+            except ConnectionError:
+                return True  # the next read reports the death
+        return not self._outgoing
+
+    def receive(self) -> Iterator[Reply]:
+        """Raises ConnectionError when the worker is gone."""
+        if not (data := self.socket.recv(_READ_BYTES)):
+            raise ConnectionError
+        self._incoming += data
+        while len(self._incoming) >= FRAME_HEADER.size:
+            end = FRAME_HEADER.size + FRAME_HEADER.unpack_from(self._incoming)[0]
+            if len(self._incoming) < end:
+                return
+            payload = self._incoming[FRAME_HEADER.size : end]
+            del self._incoming[:end]
+            yield msgspec.convert(_json.loads(payload), Reply)
+
+    def usage_in_step(self) -> Usage:
+        """What the worker has used since it was first seen at its present step."""
+        step, now = self.step, usage_of(self._process.pid)
+        if self._watched is None or self._watched[0] != step:
+            self._watched = step, now
+        return now.since(self._watched[1])
+
+    def end(self, grace_s: float = 0.0) -> str:
+        """End the worker and whatever it started; say how it ended."""
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)  # closing alone would not reach it past a forked copy
+        self.socket.close()
+        if grace_s:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(grace_s)
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        status = self._process.wait()
+        return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
+
+
+def _environment(settings: Settings) -> dict[str, str]:
+    secret = {f"ASSAY_{name.upper()}" for name in SECRETS} | {each.api_key_env for each in settings.models.values()}
+    inherited = {name: value for name, value in os.environ.items() if name not in secret}
+    # One core each, and the same order of sets in every worker.
+    return inherited | {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def _without_keys(settings: Settings) -> Settings:
+    return msgspec.structs.replace(settings, **dict.fromkeys(SECRETS))

@@ -1,0 +1,243 @@
+"""The thread that keeps a lane's workers busy and replaces those that fail."""
+
+import logging
+import selectors
+import socket
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from typing import NamedTuple
+
+from assay._contract import Verdict
+from assay._settings import Settings
+from assay_engine.lanes.machine import usable_cores
+from assay_engine.lanes.process import WorkerProcess
+from assay_engine.lanes.protocol import Outcome, Phase
+from assay_engine.work.backlog import Backlog, Item
+
+CHUNK_ITEMS = 256
+"""Enough quick responses that a round trip to the worker costs nothing beside them."""
+CHECK_EVERY_S = 0.05
+STALLED_AFTER_S = 0.25
+"""A worker this long on one response gives up the rest of its chunk, and a spare takes its place."""
+LEAST_SPARE_WORKERS = 2
+SLOW_LANES = frozenset({"sandbox"})
+"""Here a long response is no stall, and more workers than cores would only starve programs. Chunks are one task."""
+START_LIMIT_S = 120.0
+"""For starting Python and importing a grader, perhaps from a cold network disk."""
+STARTING_AT_ONCE = 4
+ATTEMPTS = 3
+"""A worker can die by no fault of its response, so a response is blamed only when it happens this often."""
+STOPPED = "Assay was stopped before this response was graded."
+_EXIT_GRACE_S = 1.0
+
+_log = logging.getLogger("assay")
+
+
+class _Failure(NamedTuple):
+    verdict: Verdict
+    what: str
+    certain: bool
+    """Whether the work itself was the cause, so that another attempt would end the same way."""
+
+
+class Pool:
+    """`submit` and `close` are for any thread; everything else runs in the pool's own."""
+
+    def __init__(self, lane: str, settings: Settings) -> None:
+        self._settings = settings
+        self._size = settings.workers or usable_cores()
+        self._expects_slow_work = lane in SLOW_LANES
+        self._most = self._size + (0 if self._expects_slow_work else max(self._size, LEAST_SPARE_WORKERS))
+        self._workers: list[WorkerProcess] = []
+        self._backlog = Backlog()
+        self._failed_starts = 0
+        self.retries = 0
+        self._versions: dict[str, str] = {}
+        self._inbox: deque[list[Item]] = deque()
+        self._closing = False
+        self._bell, self._doorbell = socket.socketpair()
+        self._doorbell.setblocking(False)
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._bell, selectors.EVENT_READ)
+        self._thread = threading.Thread(target=self._run, name=f"assay {lane}", daemon=True)
+        self._thread.start()
+
+    def submit(self, items: list[Item]) -> None:
+        """From one thread at a time."""
+        self._inbox.append(items)
+        if len(self._inbox) == 1:  # otherwise the bell has rung for those before it
+            self._ring()
+
+    def close(self) -> None:
+        self._closing = True
+        self._ring()
+        if threading.current_thread() is not self._thread:  # the garbage collector may call from anywhere
+            self._thread.join()
+
+    def _ring(self) -> None:
+        with suppress(OSError):  # already ringing, or closed
+            self._doorbell.send(b"!")
+
+    def _run(self) -> None:
+        next_check = 0.0
+        while not self._closing:
+            try:
+                self._exchange(CHECK_EVERY_S if not all(worker.idle for worker in self._workers) else None)
+                if (now := time.monotonic()) >= next_check:
+                    next_check = now + CHECK_EVERY_S
+                    for worker in [worker for worker in self._workers if not worker.idle]:
+                        self._check(worker)
+                self._dispatch()
+            except Exception as error:  # noqa: BLE001 - out of descriptors, say; no caller may be left waiting
+                _log.exception("The worker pool failed.")
+                self._abandon(f"The worker pool failed: {type(error).__name__}: {error}")
+        self._abandon(STOPPED)
+        for resource in (self._selector, self._bell, self._doorbell):
+            resource.close()
+
+    def _exchange(self, timeout: float | None) -> None:
+        for key, events in self._selector.select(timeout):
+            if (worker := key.data) is None:
+                self._bell.recv(4096)
+            elif events & selectors.EVENT_READ:
+                self._read(worker)
+            elif worker.send():
+                self._selector.modify(worker.socket, selectors.EVENT_READ, worker)
+        self._empty_inbox()
+
+    def _empty_inbox(self) -> None:
+        while self._inbox:
+            self._backlog.add(self._inbox.popleft())
+
+    def _read(self, worker: WorkerProcess) -> None:
+        try:
+            replies = list(worker.receive())
+        except ConnectionError:
+            self._replace(worker, None)
+            return
+        for reply in replies:
+            chunk = worker.chunk
+            self._versions |= reply.loaded
+            if reply.idle:
+                worker.chunk, worker.started, worker.stalled = [], True, False
+                self._failed_starts = 0
+                self._assign(worker)  # first, so that it works while we unpack
+            for position, outcome in reply.outcomes:
+                chunk[position].settle(outcome)
+
+    def _active(self) -> int:
+        return sum(bool(worker.chunk) and not worker.stalled for worker in self._workers)
+
+    def _assign(self, worker: WorkerProcess) -> None:
+        if not self._backlog.size or self._active() >= self._size:
+            return
+        if items := self._backlog.take(
+            1 if self._expects_slow_work else min(CHUNK_ITEMS, -(-self._backlog.size // self._size))
+        ):
+            worker.assign(items)
+            self._send(worker)
+
+    def _send(self, worker: WorkerProcess) -> None:
+        if not worker.send():
+            self._selector.modify(worker.socket, selectors.EVENT_READ | selectors.EVENT_WRITE, worker)
+
+    def _dispatch(self) -> None:
+        for worker in [worker for worker in self._workers if worker.idle]:
+            self._share_out()
+            self._assign(worker)
+        starting = sum(not worker.started for worker in self._workers)
+        if self._active() + starting < self._size and len(self._workers) < self._most:
+            if not any(worker.idle for worker in self._workers):
+                self._share_out()
+            if starting < min(self._backlog.size, STARTING_AT_ONCE):
+                self._start()
+
+    def _share_out(self) -> None:
+        """With nothing waiting and a place free, split the longest chunk that is proving slow."""
+        if self._backlog.size or self._active() >= self._size:
+            return
+        overdue = time.monotonic() - CHECK_EVERY_S
+        if slow := [worker for worker in self._workers if worker.busy_since < overdue and worker.unstarted]:
+            worker = max(slow, key=lambda worker: worker.unstarted)
+            self._backlog.put_back(worker.take_back((worker.unstarted + 1) // 2))
+
+    def _start(self) -> None:
+        try:
+            worker = WorkerProcess(self._settings)
+        except OSError:
+            if not self._workers:
+                raise
+            return  # the machine has no room for more, so those we have will do the work
+        self._workers.append(worker)
+        self._selector.register(worker.socket, selectors.EVENT_READ, worker)
+        self._send(worker)
+
+    def _check(self, worker: WorkerProcess) -> None:
+        used, step = worker.usage_in_step(), worker.step
+        limit_s = (
+            START_LIMIT_S if step.phase is Phase.LOADING or not worker.started else self._settings.grader_time_limit_s
+        )
+        limit_mb = self._settings.grader_memory_limit_mb
+        if used.own_s > limit_s:
+            failure = _Failure("time_limit", f"took more than {limit_s:g} s", certain=used.cpu_s > limit_s / 2)
+            self._replace(worker, failure)
+        elif used.memory_mb > limit_mb and used.wall_s:
+            self._replace(worker, _Failure("memory_limit", f"needed more than {limit_mb} MB", certain=False))
+        elif worker.chunk and not worker.chunk[step.position].receiver.wanted:
+            self._backlog.put_back(worker.take_back(worker.unstarted))
+        elif self._expects_slow_work:
+            return
+        elif used.wall_s > STALLED_AFTER_S and worker.chunk and step.phase is not Phase.LOADING and not worker.stalled:
+            worker.stalled = True
+            stuck = worker.chunk[step.position]
+            # Responses that wait for the same preparation would only stall another worker.
+            waiting = sum(
+                step.phase is Phase.PREPARING and item.problem is stuck.problem
+                for item in worker.chunk[step.position + 1 :]
+            )
+            unreported = worker.chunk[: step.position + (step.phase is Phase.IDLE)]
+            self._backlog.put_back(unreported + worker.take_back(max(0, worker.unstarted - waiting)))
+
+    def _replace(self, worker: WorkerProcess, failure: _Failure | None) -> None:
+        self._workers.remove(worker)
+        self._selector.unregister(worker.socket)
+        seen = worker.step
+        ending = worker.end()
+        failure = failure or _Failure("runtime_error", f"ended its worker ({ending})", certain=False)
+        self._backlog.put_back(worker.chunk)
+        if not worker.started:
+            self._failed_starts += 1
+            if self._failed_starts >= ATTEMPTS and not any(other.started for other in self._workers):
+                self._backlog.settle(Outcome("error", f"Workers cannot start ({ending}); see standard error."))
+        elif worker.chunk:
+            self._blame(worker.chunk[seen.position], seen.phase, failure)
+
+    def _blame(self, item: Item, phase: Phase, failure: _Failure) -> None:
+        item.failed_attempts += 1
+        if item.failed_attempts < ATTEMPTS and not failure.certain:
+            self.retries += 1
+            return
+        problem, version = item.problem, self._versions.get(item.problem.grader.name)
+        if phase is Phase.GRADING:
+            feedback = f"Grading this response {failure.what}."
+            item.settle(Outcome("graded", feedback, failure.verdict, reward=0.0, correct=False, version=version))
+        elif phase is Phase.IDLE:
+            item.settle(Outcome("error", f"Handing over this response {failure.what}.", version=version))
+        elif phase is Phase.PREPARING:
+            outcome = Outcome("invalid_task", f"Reading the reference {failure.what}.", version=version)
+            self._backlog.settle(outcome, lambda other: other.problem is problem)
+        else:
+            outcome = Outcome("error", f"Loading the grader {problem.grader.name!r} {failure.what}.")
+            self._backlog.settle(outcome, lambda other: other.problem.grader == problem.grader)
+
+    def _abandon(self, reason: str) -> None:
+        self._empty_inbox()
+        while self._workers:
+            worker = self._workers.pop()
+            with suppress(KeyError):
+                self._selector.unregister(worker.socket)
+            self._backlog.put_back(worker.chunk)
+            worker.end(_EXIT_GRACE_S if worker.idle else 0.0)
+        self._backlog.settle(Outcome("error", reason))

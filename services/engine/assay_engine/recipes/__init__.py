@@ -1,0 +1,9 @@
+"""Graders composed from other graders, in the gateway, so that their parts may run in different services.
+
+`reading` turns a definition into a tree of `parts`, with `shaping` on any of them. `runs` takes responses through it.
+"""
+
+from assay_engine.recipes.book import read_recipes
+from assay_engine.recipes.recipe import Recipe
+
+__all__ = ["Recipe", "read_recipes"]

@@ -1,0 +1,113 @@
+"""Changes to a reward by a response's length and wording. Each is a key under `shape`; see docs/recipes.md."""
+
+import math
+from typing import Annotated, ClassVar
+
+from msgspec import Meta, Struct
+
+from assay._errors import InvalidTaskError
+from assay_engine.recipes.scores import Sample
+
+MAX_WORDS = 65_536
+"""Repetition is measured on the last so many, which bounds the gateway's own work."""
+Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Size = Annotated[float, Meta(ge=0, le=1e6)]
+_Count = Annotated[int, Meta(ge=1)]
+
+
+class Shaper(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    note: ClassVar[str] = ""
+    """Added to the feedback when the reward changes."""
+
+    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+        raise NotImplementedError
+
+
+class Overlong(Shaper, frozen=True, kw_only=True):
+    """DAPO: a penalty that grows across the last `buffer` tokens."""
+
+    note = "It lost reward for its length."
+    max_tokens: _Count
+    buffer: _Count
+    penalty: Size = 1.0
+
+    def __post_init__(self) -> None:
+        if self.buffer > self.max_tokens:
+            raise ValueError("`buffer` cannot be more than `max_tokens`")
+
+    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+        excess = _length(sample, self.max_tokens) - (self.max_tokens - self.buffer)
+        return reward - self.penalty * max(0, excess) / self.buffer
+
+
+class Cosine(Shaper, frozen=True, kw_only=True):
+    """Each pair is the reward at no length and at `max_tokens`. It replaces the reward."""
+
+    max_tokens: _Count
+    correct: tuple[Number, Number] = (1.0, 0.5)
+    wrong: tuple[Number, Number] = (-1.0, -0.5)
+    exceeded: Number | None = None
+
+    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+        progress = _length(sample, self.max_tokens) / self.max_tokens
+        if progress == 1 and self.exceeded is not None:
+            return self.exceeded
+        short, long = self.correct if correct else self.wrong
+        return long + (short - long) * (1 + math.cos(math.pi * progress)) / 2
+
+
+class Laser(Shaper, frozen=True, kw_only=True):
+    """A bonus for being both right and short."""
+
+    target_tokens: _Count
+    bonus: Size = 0.5
+
+    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+        short = _length(sample, self.target_tokens + 1) <= self.target_tokens
+        return reward + self.bonus * (correct and short)
+
+
+class Repetition(Shaper, frozen=True, kw_only=True):
+    """A penalty in proportion to the share of word n-grams that were seen before, thinking included."""
+
+    note = "It lost reward for repeating itself."
+    n: Annotated[int, Meta(ge=1, le=100)] = 3
+    penalty: Size = 1.0
+    only_wrong: bool = False
+
+    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+        if correct and self.only_wrong:
+            return reward
+        words = sample.text.lower().rsplit(maxsplit=MAX_WORDS)[-MAX_WORDS:]
+        if (count := len(words) - self.n + 1) < 1:
+            return reward
+        distinct = len(set(zip(*(words[at:] for at in range(self.n)), strict=False)))
+        return reward - self.penalty * (1 - distinct / count)
+
+
+class Rescale(Shaper, frozen=True, kw_only=True, rename={"source": "from"}):
+    to: tuple[Number, Number]
+    source: tuple[Number, Number] = (0.0, 1.0)
+    clip: bool = False
+
+    def __post_init__(self) -> None:
+        if self.source[1] - self.source[0] < 1e-9:
+            raise ValueError("`from` must give a lower number, then a higher one")
+
+    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+        share = (reward - self.source[0]) / (self.source[1] - self.source[0])
+        return self.to[0] + (self.to[1] - self.to[0]) * (min(1.0, max(0.0, share)) if self.clip else share)
+
+
+SHAPERS: dict[str, type[Shaper]] = {
+    kind.__name__.lower(): kind for kind in (Overlong, Cosine, Laser, Repetition, Rescale)
+}
+
+
+def _length(sample: Sample, most: int) -> int:
+    """A truncated response counts as the longest."""
+    if sample.truncated:
+        return most
+    if sample.tokens is None:
+        raise InvalidTaskError('This recipe shapes by length, so send each response as {"text": ..., "tokens": COUNT}.')
+    return min(sample.tokens, most)

@@ -1,0 +1,1 @@
+"""Finds graders and plug-ins, and reads what they declare."""

@@ -1,0 +1,1 @@
+"""What the parts of the engine pass to each other."""

@@ -1,5 +1,0 @@
-import sys
-
-from assay_gateway.cli import main
-
-sys.exit(main())

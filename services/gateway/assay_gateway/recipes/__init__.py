@@ -1,9 +1,0 @@
-"""Graders composed from other graders, in the gateway, so that their parts may run in different services.
-
-`reading` turns a definition into a tree of `parts`, with `shaping` on any of them. `runs` takes responses through it.
-"""
-
-from assay_gateway.recipes.book import read_recipes
-from assay_gateway.recipes.recipe import Recipe
-
-__all__ = ["Recipe", "read_recipes"]

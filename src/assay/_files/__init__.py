@@ -1,0 +1,1 @@
+"""Reads files of tasks, in the formats and layouts that people have."""

@@ -1,0 +1,86 @@
+"""The parts of a prompt and of a response. They never change, so a recipe's graders can share them."""
+
+import json
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Unfinished = Literal["thinking_cut_off", "thinking_missing"]
+
+
+class Image:
+    """A picture in a message. `url` is as it was sent: a `data:` address, or another that is never fetched.
+
+    A part that is neither text nor a picture, such as a sound, is an image with no `url`, so that a grader can say
+    that it cannot take it. `kind` is the part's type.
+    """
+
+    __slots__ = ("kind", "url")
+
+    def __init__(self, url: str, kind: str = "image_url") -> None:
+        self.url = url
+        self.kind = kind
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Image) and (self.url, self.kind) == (other.url, other.kind)
+
+    def __hash__(self) -> int:
+        return hash(self.url)
+
+    def __repr__(self) -> str:
+        return f"Image({self.url[:40]!r}, {self.kind!r})"
+
+
+class ToolCall(Struct, frozen=True, omit_defaults=True):
+    """One call of a tool."""
+
+    name: str
+    arguments_json: str = "{}"
+    """Kept as text, in which `true`, `1` and `1.0` stay apart."""
+    id: str | None = None
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return dict(json.loads(self.arguments_json))
+
+
+class Turn(Struct, frozen=True, omit_defaults=True):
+    """One message of a conversation."""
+
+    role: str
+    text: str = ""
+    thinking: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    images: tuple[Image, ...] = ()
+    tool_call_id: str | None = None
+    """In a tool's turn, the call that it answers."""
+
+
+class Prompt(Struct, frozen=True):
+    """A task's prompt."""
+
+    text: str = ""
+    """All of it, with a blank line between chat messages."""
+    turns: tuple[Turn, ...] = ()
+    """Empty if it was plain text."""
+
+
+class Response(Struct, frozen=True, omit_defaults=True):
+    """What a policy wrote, taken apart."""
+
+    text: str = ""
+    """The final answer: what the last assistant turn says, without its thinking, tool calls and end tokens."""
+    thinking: str = ""
+    """The thinking that came before the final answer."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """Every call since the last user message."""
+    broken_call: str | None = None
+    """What is wrong with the first call that was begun and cannot be read."""
+    written: str = ""
+    """The whole response as one text, without end tokens. Chat messages are written out with Qwen's marks."""
+    turns: tuple[Turn, ...] = ()
+    """Every turn, those of tools included. Only a grader that sees the transcript gets them."""
+    unfinished: Unfinished | None = None
+    """Why there is no final answer at all."""
+    tokens: int | None = None
+    truncated: bool = False

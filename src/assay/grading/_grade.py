@@ -1,0 +1,74 @@
+"""What a grader says of one response."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self, get_args
+
+from assay import _json
+from assay._contract import Verdict
+from assay._text import shorten
+
+_VERDICTS = get_args(Verdict)
+
+
+@dataclass(slots=True)
+class Grade:
+    """What a grader says of one response. Making one that cannot be a result raises ValueError."""
+
+    verdict: Verdict
+    reward: float
+    correct: bool | None
+    feedback: str
+    details: dict[str, Any] = field(default_factory=dict)
+    """The grader's own facts. They must fit in JSON."""
+    components: dict[str, float] = field(default_factory=dict)
+    """Named numbers that the reward is made of, for a trainer's plots."""
+
+    def __post_init__(self) -> None:
+        if self.verdict not in _VERDICTS:
+            raise ValueError(f"The verdict {_shown(self.verdict)} is none of {', '.join(_VERDICTS)}.")
+        self.reward = _finite(self.reward, "The reward")
+        if self.correct not in (True, False, None):
+            raise ValueError(f"`correct` must be true, false or None, not {_shown(self.correct)}.")
+        self.correct = None if self.correct is None else bool(self.correct)
+        if not isinstance(self.feedback, str):
+            raise ValueError(f"The feedback must be text, not {_shown(self.feedback)}.")
+        _check_details(self.details)
+        self.components = {str(name): _finite(value, f"`{name}`") for name, value in self.components.items()}
+
+    @classmethod
+    def accepted(cls, feedback: str, **details: Any) -> Self:
+        """A right response, which earns 1."""
+        return cls("accepted", 1.0, True, feedback, details)
+
+    @classmethod
+    def rejected(cls, verdict: Verdict, feedback: str, **details: Any) -> Self:
+        """A response that earns 0, for the reason that the verdict names."""
+        return cls(verdict, 0.0, False, feedback, details)
+
+    @classmethod
+    def scored(cls, reward: float, feedback: str, **details: Any) -> Self:
+        """A response that is neither right nor wrong, and earns this much."""
+        return cls("scored", reward, None, feedback, details)
+
+
+def _finite(number: Any, name: str) -> float:
+    try:
+        if math.isfinite(number):
+            return float(number)
+    except (TypeError, OverflowError):
+        pass
+    raise ValueError(f"{name} is {_shown(number)}, which is not a finite number.")
+
+
+def _check_details(details: Any) -> None:
+    if not isinstance(details, dict):
+        raise ValueError(f"`details` must be a dict, not {_shown(details)}.")
+    try:
+        _json.dumps(details)
+    except ValueError as error:
+        raise ValueError(f"`details` cannot be written as JSON: {error}.") from None
+
+
+def _shown(value: Any) -> str:
+    return shorten(repr(value), 60)

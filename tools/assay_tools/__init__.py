@@ -1,0 +1,1 @@
+"""The `assay` command, and what it does with files: scoring, auditing and reporting."""

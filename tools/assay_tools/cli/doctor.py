@@ -1,0 +1,46 @@
+"""Check what works on this machine, and say how to mend the rest."""
+
+import argparse
+import platform
+from collections.abc import Iterator
+from contextlib import closing
+from importlib.metadata import entry_points
+
+from assay import __version__
+from assay._settings import load_settings
+from assay._transport import Transport, open_transport
+from assay.grading.services import Finding
+from assay_engine.lanes.machine import usable_cores
+from assay_engine.registry.graders import offered_services
+from assay_tools.cli.terminal import count, table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--url", metavar="U", help="try this Assay server's graders instead")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = load_settings(arguments.config, url=arguments.url)
+    workers = count(settings.workers or usable_cores(), "worker")
+    print(f"Assay {__version__} on Python {platform.python_version()}, {platform.system()}, with {workers}")
+    print("An API key is set." if settings.api_key else "No API key is set, so `assay serve` listens on loopback only.")
+    with closing(open_transport(settings.url, settings)) as transport:
+        findings = list(_try_graders(transport))
+    for entry in entry_points(group="assay.diagnoses") if settings.url is None else ():
+        if entry.name.partition(".")[0] in offered_services(settings):
+            findings += entry.load()(settings)
+    print(f"\n{table(findings)}")
+    return int(any(finding.state == "FAILED" for finding in findings))
+
+
+def _try_graders(transport: Transport) -> Iterator[Finding]:
+    for grader in transport.graders():
+        name = f"grader {grader['name']}"
+        if grader["version"] is None:
+            yield Finding("FAILED", name, grader["description"])
+        elif grader["example"] is None:
+            yield Finding("ok", name, "It loads.")
+        elif (result := transport.submit([grader["example"]]).result()[0]).correct:
+            yield Finding("ok", name, "It accepts its example.")
+        else:
+            yield Finding("FAILED", name, result.feedback)

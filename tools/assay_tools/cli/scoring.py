@@ -1,0 +1,187 @@
+"""What the commands that read tasks share: their flags, and a stream of results in the file's order."""
+
+import argparse
+import queue
+import sys
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from assay._contract import Result
+from assay._errors import AssayError
+from assay._settings import load_settings
+from assay._text import shorten, suggestion
+from assay._transport import open_transport
+from assay_engine.lanes.machine import usable_cores
+from assay_engine.registry.graders import discover
+from assay_tools.cli.terminal import count, note
+
+if TYPE_CHECKING:
+    from assay._files.reader import TaskFile
+
+LEAST_BATCHES_AHEAD = 16
+"""Batches that may be in work behind the oldest unwritten one. This is what keeps memory flat."""
+PARTS = ("response", "reference", "prompt", "id")
+
+Earlier = Callable[[Any, int], tuple[list[Result], bool]]
+"""Given each task and its position in turn: the results that it already has, and whether to grade it."""
+
+
+class Scored(NamedTuple):
+    first: int
+    """The position of the first task."""
+    tasks: list[Any]
+    results: list[Result]
+    earlier: list[Result]
+
+
+class _Pending(NamedTuple):
+    batch: Scored
+    results: Future[list[Result]]
+    positions: list[int] | None
+    """Of the tasks submitted, if they are not the whole batch."""
+    bytes_read: int
+
+
+def add_input_flags(parser: argparse.ArgumentParser, parts: Sequence[str] = PARTS) -> None:
+    formats = "a file of tasks (JSON Lines, JSON, CSV, TSV or Parquet, gzipped or not), or - for standard input"
+    parser.add_argument("input", metavar="IN", help=formats)
+    parser.add_argument("--grader", metavar="G", help="the grader for rows that name none")
+    parser.add_argument("--url", metavar="U", help="score on this Assay server instead of locally")
+    parser.add_argument("--workers", metavar="N", type=int, help="responses graded at once (default: the usable cores)")
+    add_layout_flags(parser, parts)
+
+
+def add_layout_flags(parser: argparse.ArgumentParser, parts: Sequence[str] = PARTS) -> None:
+    group = parser.add_argument_group("layout of the tasks", "Usual column names are found without these.")
+    for part in parts:
+        group.add_argument(f"--{part}", metavar="FIELD", help=f"the field that holds the {part}")
+    if "response" in parts:
+        group.add_argument("--problems", metavar="FILE", help="the problems that the rows name by task_id")
+
+
+def open_tasks(
+    path: str,
+    arguments: argparse.Namespace,
+    *,
+    grader: str | None,
+    parts: Sequence[str] = PARTS,
+    name: str | None = None,
+    quiet: bool = False,
+) -> "TaskFile":
+    # Imported here, so that the other commands start without them.
+    from assay._files.layout import Wishes
+    from assay._files.problems import Problems
+    from assay._files.reader import TaskFile
+
+    fields = {part: field for part in (*parts, "solution") if (field := getattr(arguments, part, None)) is not None}
+    problems = Problems(arguments.problems, arguments.id) if "response" in parts and arguments.problems else None
+    wishes = Wishes(grader=grader, fields=fields, parts=parts)
+    return TaskFile(path, wishes, problems=problems, name=name, tell=None if quiet else note)
+
+
+class Grading:
+    """The engine or the server that the flags ask for."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.settings = settings = load_settings(arguments.config, url=arguments.url, workers=arguments.workers)
+        self.transport = open_transport(settings.url, settings)
+        if arguments.grader and settings.url is None and arguments.grader not in discover(settings):
+            names = self._names
+            if arguments.grader not in names and arguments.grader.lower() not in names:
+                self.close()
+                hint = suggestion(arguments.grader, names)
+                raise AssayError(f"There is no grader {shorten(arguments.grader)!r} here.{hint}")
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {grader["name"] for grader in self.transport.graders()}
+
+    def respell(self, tasks: list[Any]) -> list[Any]:
+        """`MATH` is `math`, unless there is a grader of that very name."""
+        for task in tasks:
+            name = task.get("grader") if isinstance(task, dict) else None
+            if isinstance(name, str) and name != (plain := name.strip().lower()) and name not in self._names:
+                task["grader"] = plain if plain in self._names else name
+        return tasks
+
+    def close(self) -> None:
+        self.transport.close()
+
+
+def score_file(
+    source: "TaskFile", arguments: argparse.Namespace, *, show_progress: bool, earlier: Earlier | None = None
+) -> Generator[Scored]:
+    with closing(Grading(arguments)) as grading, progress(source.file.size, "response", show_progress) as advance:
+        for batch, future, positions, bytes_read in _submitted(source, grading, earlier):
+            results = future.result()
+            for result in results if positions else ():
+                result.task = positions[result.task]  # type: ignore[index]
+            yield batch._replace(results=results)
+            advance(bytes_read, len(results) + len(batch.earlier))
+    source.close()
+
+
+def _submitted(source: "TaskFile", grading: Grading, earlier: Earlier | None) -> Iterator[_Pending]:
+    """A thread reads ahead, so that results are written even while standard input has nothing new."""
+    ahead = max(LEAST_BATCHES_AHEAD, 3 * (grading.settings.workers or usable_cores()))
+    window: queue.Queue[_Pending | Exception | None] = queue.Queue(ahead)
+
+    def submit(tasks: list[Any], first: int) -> _Pending:
+        batch, bytes_read = Scored(first, tasks, [], []), source.file.bytes_read
+        if earlier is None:
+            return _Pending(batch, grading.transport.submit(tasks, first), None, bytes_read)
+        positions = []
+        for position, task in enumerate(tasks, first):
+            results, wanted = earlier(task, position)
+            batch.earlier.extend(results)
+            positions += [position] * wanted
+        chosen = [_with_id(tasks[position - first], position) for position in positions]
+        return _Pending(batch, grading.transport.submit(chosen), positions, bytes_read)
+
+    def read() -> None:
+        position = 0
+        try:
+            for tasks in source.batches():
+                window.put(submit(grading.respell(tasks), position))
+                position += len(tasks)
+            window.put(None)
+        except Exception as error:  # noqa: BLE001 - raised again below
+            window.put(error)
+
+    threading.Thread(target=read, name="assay-reader", daemon=True).start()
+    while (pending := window.get()) is not None:
+        if isinstance(pending, Exception):
+            raise pending
+        yield pending
+
+
+def _with_id(task: Any, position: int) -> Any:
+    """An id is by default the task's position in its batch, which is no longer its position in the file."""
+    fields = dict(task if isinstance(task, dict) else task.known)
+    fields["id"] = position if fields.get("id") is None else fields["id"]
+    return fields if isinstance(task, dict) else type(task)(task.reason, fields)
+
+
+@contextmanager
+def progress(total: int | None, noun: str, wanted: bool = True) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to tell how much of the total is done, and how many more items."""
+    if not (wanted and sys.stderr.isatty()):
+        yield lambda reached, items: None
+        return
+    from tqdm import tqdm  # slow to import, and a pipeline never shows it
+
+    layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]" if total else "{desc} [{elapsed}]"
+    done = 0
+    with tqdm(total=total, desc=count(0, noun), bar_format=layout, leave=False, miniters=0) as bar:
+
+        def advance(reached: int, items: int) -> None:
+            nonlocal done
+            done += items
+            bar.set_description_str(count(done, noun), refresh=False)
+            bar.update(reached - bar.n)
+
+        yield advance

@@ -1,0 +1,1 @@
+"""Writing files of results, and going on from them."""

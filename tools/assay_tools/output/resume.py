@@ -1,0 +1,114 @@
+"""Goes on from the results of an earlier run.
+
+New results are added to the journal. Results that take the place of `error` rows are added to NAME.retried, and
+merged in by one rename. So no file is ever rewritten in place, and a kill at any moment repeats and loses nothing.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from assay import _json
+from assay._contract import Result
+from assay._errors import AssayError
+from assay._transport import ungraded
+from assay_tools.output.results import ResultFile, same_id
+from assay_tools.output.writer import Output, replacing, writing
+
+
+def retried_path(output: Output) -> str:
+    return f"{output.path}.retried"
+
+
+class Resumption:
+    def __init__(self, output: Output) -> None:
+        if output.path == "-" or (os.path.exists(output.path) and not os.path.isfile(output.path)):
+            raise AssayError("--resume needs the file of results: name it with -o.")
+        self._output = output
+        self._retried = Output(retried_path(output), [])
+        with writing(output.path):
+            if not output.is_direct and not os.path.exists(output.journal) and os.path.exists(output.path):
+                self._reopen()
+            output.started = os.path.exists(output.journal)
+            self._merge()
+        self._earlier = self._read(output.journal) if output.started else iter(())
+        self._whole_bytes: int | None = None
+        """Where to cut off half a line, once the rest has proved to be the results of this input."""
+
+    def earlier(self, task: Any, position: int) -> tuple[list[Result], bool]:
+        """The results that the next task already has, and whether it needs grading."""
+        expected = ungraded(task, position, "error", "")
+        found = list(islice(self._earlier, len(expected)))
+        for have, want in zip(found, expected, strict=False):
+            if (have.task, have.index) != (position, want.index) or not same_id(have.id, want.id):
+                raise self._mismatch(f"its result for task {have.task} (id {have.id!r}) meets the id {want.id!r}")
+            if have.status == "graded" and have.grader != want.grader:
+                raise self._mismatch(f"its task {position} was graded by {have.grader!r}, not {want.grader!r}")
+        return found, len(found) < len(expected) or any(result.status == "error" for result in found)
+
+    def write(self, new: list[Result], again: list[Result]) -> None:
+        if again:
+            self._retried.write(again)
+        if new:
+            self._cut_half_line()
+            self._output.write(new)
+
+    def finish(self) -> None:
+        if next(self._earlier, None):
+            self._retried.close()
+            with suppress(FileNotFoundError):
+                os.unlink(self._retried.path)
+            raise self._mismatch("it has more results than the input has responses")
+        self._retried.close()
+        self._output.close()
+        with writing(self._output.path):
+            self._cut_half_line()
+            self._merge()
+
+    def _mismatch(self, reason: str) -> AssayError:
+        return AssayError(f"Cannot resume: {self._output.path} is not from this input, for {reason}.")
+
+    def _reopen(self) -> None:
+        """A finished table is made a journal again."""
+        results = ResultFile(self._output.path)
+        with replacing(self._output.journal) as journal:
+            journal.writelines(_json.dumps(result) + b"\n" for result in results.results())
+            if results.damaged:
+                raise AssayError(f"Cannot resume from {self._output.path}. {results.first_damage}")
+
+    def _read(self, path: str) -> Iterator[Result]:
+        with writing(path), open(path, "rb") as file:
+            size = 0
+            for number, line in enumerate(file, 1):
+                if not line.endswith(b"\n") and b'{"id":'.startswith(line[:6].replace(b"\0", b"")):
+                    if path == self._output.journal:
+                        self._whole_bytes = size
+                    return
+                size += len(line)
+                try:
+                    yield msgspec.convert(_json.loads(line), Result)
+                except ValueError:
+                    raise AssayError(f"Cannot resume: line {number} of {path} is not a result.") from None
+
+    def _cut_half_line(self) -> None:
+        if self._whole_bytes is not None:
+            with writing(self._output.path):
+                os.truncate(self._output.journal, self._whole_bytes)
+            self._whole_bytes = None
+
+    def _merge(self) -> None:
+        if not os.path.exists(self._retried.path):
+            return
+        if self._output.started:
+            retried = self._read(self._retried.path)
+            better = next(retried, None)
+            with replacing(self._output.journal) as merged:
+                for result in self._read(self._output.journal):
+                    if better and (better.task, better.index) == (result.task, result.index):
+                        result, better = better, next(retried, None)
+                    merged.write(_json.dumps(result) + b"\n")
+        os.unlink(self._retried.path)

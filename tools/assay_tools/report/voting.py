@@ -1,0 +1,78 @@
+"""Majority vote. Answers that the math grader finds equal are one candidate."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from assay._contract import Result
+from assay_tools.report.estimates import Mean
+from assay_tools.report.groups import Mark
+
+MAX_CANDIDATES = 64
+"""Of a group's wrong answers, the commonest this many are compared as mathematics, and the rest as text."""
+_GROUPS_AT_ONCE = 2048
+_TEXT_GRADERS = ("choice", "text")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+# Rounding is not transitive: 0.333 would join both 1/3 and 0.3333.
+_EXACTLY = {"extract": "none", "thinking": "none", "rounding_digits": None}
+
+Score = Callable[[list[dict[str, Any]]], list[Result]]
+
+
+class _Ballot:
+    """The right answers all equal the reference, so only the wrong ones need comparing with each other."""
+
+    def __init__(self, marks: list[Mark], *, as_text: bool) -> None:
+        self._right = sum(mark.correct is True for mark in marks)
+        answers = (mark.answer for mark in marks if mark.correct is False and mark.answer)
+        wrong = Counter(" ".join(answer.casefold().split()) for answer in answers) if as_text else Counter(answers)
+        self._open = dict(wrong.most_common(0 if as_text else MAX_CANDIDATES))
+        self._settled = [votes for answer, votes in wrong.items() if answer not in self._open]
+        self._leader = 0
+
+    def question(self) -> dict[str, Any] | None:
+        """The next task for the math grader, or None once nothing it could say would change the outcome."""
+        # Two integers that are written differently differ, so the other answers lead.
+        leader = next((answer for answer in self._open if not _INTEGER.fullmatch(answer)), None)
+        strongest = max([0, *self._open.values(), *self._settled])
+        is_decided = not self._right or strongest > self._right or sum(self._open.values()) < self._right
+        if is_decided or leader is None or len(self._open) < 2:
+            return None
+        self._leader = self._open.pop(leader)
+        return {"grader": "math", "reference": leader, "responses": list(self._open), "options": _EXACTLY}
+
+    def hear(self, equal: list[bool]) -> None:
+        same = [answer for answer, is_equal in zip(self._open, equal, strict=True) if is_equal]
+        self._settled.append(self._leader + sum(self._open.pop(answer) for answer in same))
+
+    @property
+    def credit(self) -> float:
+        """The chance that the winner is right, with ties broken at random."""
+        rivals = [*self._settled, *self._open.values()]
+        return 1 / (1 + rivals.count(self._right)) if self._right >= max([1, *rivals]) else 0.0
+
+
+def majority(samples: Iterable[tuple[str | None, list[Mark]]], score: Score) -> dict[str, Any] | None:
+    """Over the groups of two or more whose grader names each response's answer."""
+    samples = [(grader, marks) for grader, marks in samples if sum(mark.correct is not None for mark in marks) > 1]
+    voting = {grader for grader, marks in samples if any(mark.answer for mark in marks)}
+    samples = [(grader, marks) for grader, marks in samples if grader in voting]
+    mean = Mean()
+    for start in range(0, len(samples), _GROUPS_AT_ONCE):
+        some = samples[start : start + _GROUPS_AT_ONCE]
+        ballots = [_Ballot(marks, as_text=grader in _TEXT_GRADERS) for grader, marks in some]
+        _settle(ballots, score)
+        for ballot in ballots:
+            mean.add(ballot.credit)
+    return mean.as_share()
+
+
+def _settle(ballots: list[_Ballot], score: Score) -> None:
+    while asking := [(ballot, question) for ballot in ballots if (question := ballot.question())]:
+        ballots = [ballot for ballot, _ in asking]
+        answers: list[list[bool]] = [[] for _ in asking]
+        for result in score([question for _, question in asking]):
+            answers[result.task].append(result.correct is True)
+        for ballot, equal in zip(ballots, answers, strict=True):
+            ballot.hear(equal)
