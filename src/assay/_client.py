@@ -10,8 +10,9 @@ from typing import Any, Self
 
 from assay._contract import Messages, Response, Result, Task
 from assay._errors import AssayError
+from assay._open_transport import open_transport
 from assay._settings import Config, Settings, load_settings
-from assay._transport import Transport, open_transport
+from assay._transport import Transport
 
 Tasks = Iterable[Task | Mapping[str, Any]]
 

@@ -9,11 +9,11 @@ import math
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from itertools import accumulate, compress
 from typing import Any
 
 import msgspec
 
+from assay._json_outline import nests_deeper
 from assay._text import shorten
 
 MAX_DEPTH = 100
@@ -105,37 +105,3 @@ def _within_json(value: Any) -> Any:
     if isinstance(value, int) and abs(value) >= _LARGEST_INTEGER:
         return str(Decimal(value))
     return value
-
-
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
-_STEPS = bytes.maketrans(b"[{]},", b"\x01\x01\xff\xff\x00")  # as signed bytes: in, out, neither
-
-
-class Outline:
-    """Measures a JSON document piece by piece, without parsing it or keeping it."""
-
-    def __init__(self) -> None:
-        self.deepest = 0
-        self.second_level_commas = 0
-        self._depth = 0
-        self._in_string = False
-        self._pending_backslash = b""
-
-    def feed(self, piece: bytes) -> None:
-        piece = (self._pending_backslash + piece).replace(b"\\\\", b"").replace(b'\\"', b"")
-        self._pending_backslash = b"\\" if piece.endswith(b"\\") else b""
-        runs = piece.translate(None, _NOT_STRUCTURE).split(b'"')
-        steps = memoryview(b"".join(runs[self._in_string :: 2]).translate(_STEPS)).cast("b")
-        self._in_string ^= len(runs) % 2 == 0
-        depths = list(accumulate(steps, initial=self._depth))
-        self._depth = depths[-1]
-        self.deepest = max(self.deepest, max(depths))
-        self.second_level_commas += list(compress(depths, map((0).__eq__, steps))).count(2)
-
-
-def nests_deeper(data: bytes, limit: int) -> bool:
-    if data.count(b"[") + data.count(b"{") <= limit:
-        return False
-    outline = Outline()
-    outline.feed(data)
-    return outline.deepest > limit

@@ -7,12 +7,14 @@ from typing import Any, Protocol
 
 from assay import _json
 from assay._contract import Result, Status, Task
-from assay._errors import AssayError, InvalidTaskError
-from assay._settings import Settings
+from assay._errors import InvalidTaskError
+from assay._json_outline import nests_deeper
 from assay._text import type_name
 
 
 class Transport(Protocol):
+    """An embedded engine, or a connection to a server."""
+
     def submit(self, tasks: Sequence[Any], first: int = 0) -> Future[list[Result]]:
         """Start scoring tasks whose positions count from `first`. Cancelling the future drops the work."""
 
@@ -31,29 +33,16 @@ class Unreadable:
     """The fields that could be read."""
 
 
-def open_transport(url: str | None, settings: Settings) -> Transport:
-    # Each import is slow, and a client needs only one of them.
-    if url is not None:
-        from assay._remote.transport import RemoteTransport
-
-        return RemoteTransport(url, settings)
-
-    from importlib.metadata import entry_points
-
-    for entry in entry_points(group="assay.engine", name="embedded"):
-        engine: Transport = entry.load()(settings)
-        return engine
-    raise AssayError("The embedded engine is not registered. Install the project: run `pip install .` in its folder.")
-
-
 def task_fields(task: Any) -> Mapping[str, Any]:
+    """A task's fields by name. Raises InvalidTaskError for what is no task."""
     if isinstance(task, Unreadable):
         raise InvalidTaskError(task.reason)
     fields = task.to_dict() if isinstance(task, Task) else task
     if not isinstance(fields, dict | Mapping):
         raise InvalidTaskError(f"A task must be an object, not {type_name(task)}.")
-    if hasattr(responses := fields.get("responses"), "tolist"):  # a cell of a DataFrame
-        return {**fields, "responses": responses.tolist()}  # type: ignore[union-attr]
+    responses: Any = fields.get("responses")
+    if hasattr(responses, "tolist"):  # a cell of a DataFrame
+        return {**fields, "responses": responses.tolist()}
     return fields
 
 
@@ -63,7 +52,7 @@ def encode_fields(fields: Mapping[str, Any] | list[Any]) -> bytes:
         encoded = _json.dumps(fields)
     except ValueError as error:
         raise InvalidTaskError(f"The task cannot be written as JSON: {error}.") from None
-    if _json.nests_deeper(encoded, _json.MAX_DEPTH):
+    if nests_deeper(encoded, _json.MAX_DEPTH):
         raise InvalidTaskError(f"The task nests more than {_json.MAX_DEPTH} levels deep.")
     return encoded
 
@@ -87,7 +76,8 @@ def response_count(task: Any) -> int:
 def ungraded(task: Any, position: int, status: Status, feedback: str) -> list[Result]:
     """A result for each response of a task that never reached a grader, however malformed the task is."""
     fields = _known_fields(task)
-    grader, identifier = fields.get("grader"), task_id(fields, position)
+    grader = fields.get("grader")
+    identifier = task_id(fields, position)
     metadata = _presentable(fields.get("metadata"))
     return [
         Result(
@@ -113,6 +103,7 @@ def _known_fields(task: Any) -> Mapping[str, Any]:
 
 
 def _presentable(metadata: Any) -> dict[str, Any]:
+    """The metadata as it is after a trip through JSON, or nothing if it cannot make one."""
     try:
         return _json.loads(encode_fields([metadata]))[0] if isinstance(metadata, Mapping) else {}
     except InvalidTaskError:

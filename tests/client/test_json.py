@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import _json
+from assay._json_outline import Outline
 
 text = st.text('[]{},"\\a\ud83dé', max_size=6)
 values = st.recursive(
@@ -25,7 +26,7 @@ def test_values_survive(value):
 
 @given(st.lists(values, min_size=1, max_size=5), st.integers(1, 9))
 def test_an_outline_does_not_depend_on_where_the_pieces_end(tasks, size):
-    data, outline = json.dumps({"tasks": tasks}).encode(), _json.Outline()
+    data, outline = json.dumps({"tasks": tasks}).encode(), Outline()
     for start in range(0, len(data), size):
         outline.feed(data[start : start + size])
     assert (outline.deepest, outline.second_level_commas) == (1 + depth(tasks), len(tasks) - 1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from assay._transport import open_transport
+from assay._open_transport import open_transport
 from assay.grading import Settings
 from assay.grading.services import Finding
 from assay_rm.models.registry import NO_JUDGE, configured_models

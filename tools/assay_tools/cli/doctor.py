@@ -7,8 +7,9 @@ from contextlib import closing
 from importlib.metadata import entry_points
 
 from assay import __version__
+from assay._open_transport import open_transport
 from assay._settings import load_settings
-from assay._transport import Transport, open_transport
+from assay._transport import Transport
 from assay.grading.services import Finding
 from assay_engine.lanes.machine import usable_cores
 from assay_engine.registry.graders import offered_services

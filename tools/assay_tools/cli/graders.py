@@ -6,9 +6,9 @@ from contextlib import closing
 from typing import Any
 
 from assay import AssayError
+from assay._open_transport import open_transport
 from assay._settings import load_settings
 from assay._text import suggestion
-from assay._transport import open_transport
 from assay_tools.cli.terminal import table
 
 

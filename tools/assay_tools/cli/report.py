@@ -12,8 +12,9 @@ import msgspec
 
 from assay import AssayError, Result, __version__, _json
 from assay._errors import OutageError
+from assay._open_transport import open_transport
 from assay._settings import load_settings
-from assay._transport import Transport, Unreadable, open_transport
+from assay._transport import Transport, Unreadable
 from assay_tools.cli.scoring import PARTS, add_layout_flags, open_tasks, progress
 from assay_tools.cli.terminal import count, note, show
 

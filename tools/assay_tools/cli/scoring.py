@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from assay._contract import Result
 from assay._errors import AssayError
+from assay._open_transport import open_transport
 from assay._settings import load_settings
 from assay._text import shorten, suggestion
-from assay._transport import open_transport
 from assay_engine.lanes.machine import usable_cores
 from assay_engine.registry.graders import discover
 from assay_tools.cli.terminal import count, note

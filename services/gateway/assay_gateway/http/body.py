@@ -6,6 +6,7 @@ from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from assay import _json
+from assay._json_outline import Outline
 from assay._settings import Settings
 from assay_gateway.service.service import checked_deadline
 
@@ -27,7 +28,7 @@ async def read_json(request: Request, settings: Settings) -> Any:
         raise HTTPException(415, "Send the body as JSON, with the header Content-Type: application/json.")
     if request.headers.get("content-encoding", "identity") != "identity":
         raise HTTPException(415, "Send the body uncompressed.")
-    body, outline = bytearray(), _json.Outline()
+    body, outline = bytearray(), Outline()
     try:
         async for piece in request.stream():
             _check_size(len(body) + len(piece), settings)
