@@ -15,7 +15,7 @@ from assay_engine.queue import broker
 from assay_engine.queue.dispatcher import QueueDispatcher
 from assay_engine.scoring import Engine
 from assay_gateway.jobs.redis_store import RedisStore
-from assay_gateway.jobs.store import Order
+from assay_gateway.jobs.store import Submission
 from helpers import descendants, faulty_task, is_running, math_task, run_assay, started_pid, wait_until
 from servers import Cluster
 
@@ -80,7 +80,7 @@ def test_a_small_request_waits_behind_few_of_a_large_ones_judgements(cluster):
 
 def test_a_job_is_left_for_a_gateway_with_its_services(cluster):
     store = RedisStore(cluster.redis.url, 60)
-    store.create(order := Order("job", b"[]", 1, time.time(), "rm verifier"))
+    store.create(order := Submission("job", b"[]", 1, time.time(), "rm verifier"))
     store.release("job")
     assert list(store.orphans(["sandbox", "verifier"])) == []
     assert list(store.orphans(["rm", "verifier"])) == [(order, set())]

@@ -32,6 +32,7 @@ _log = logging.getLogger("assay")
 
 
 def serve(settings: Settings) -> None:
+    """Serve until SIGTERM or SIGINT. Raises AssayError for settings that cannot be served."""
     if not (settings.api_key or settings.allow_no_key or is_loopback(settings.host)):
         raise AssayError(
             f"Listening on {settings.host} with no key would let anyone on the network use this machine. "
@@ -50,8 +51,12 @@ def serve(settings: Settings) -> None:
 
 
 class _Server(uvicorn.Server):
+    """uvicorn's server, which also starts and drains gRPC and the jobs."""
+
     def __init__(self, service: Service, jobs: Jobs) -> None:
-        self._service, self._jobs, settings = service, jobs, service.settings
+        settings = service.settings
+        self._service = service
+        self._jobs = jobs
         self._rpc: RpcServer | None = None
         super().__init__(
             uvicorn.Config(
@@ -71,7 +76,8 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         settings = self._service.settings
-        host, secure = f"[{settings.host}]" if ":" in settings.host else settings.host, "s" * bool(settings.tls_cert)
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        secure = "s" if settings.tls_cert else ""
         addresses = [
             f"http{secure}://{host}:{listener.getsockname()[1]} (API docs at /docs)" for listener in sockets or ()
         ]
@@ -81,7 +87,8 @@ class _Server(uvicorn.Server):
             except ImportError:
                 raise AssayError(missing_extra("grpc", "--grpc-port")) from None
             self._rpc = RpcServer(self._service)
-            addresses.append(f"grpc{secure}://{host}:{await self._rpc.start(f'{host}:{settings.grpc_port}')}")
+            port = await self._rpc.start(f"{host}:{settings.grpc_port}")
+            addresses.append(f"grpc{secure}://{host}:{port}")
         await super().startup(sockets)
         gc.freeze()  # or every collection during a large batch walks all that was imported
         gc.set_threshold(_OBJECTS_PER_COLLECTION)
@@ -93,10 +100,10 @@ class _Server(uvicorn.Server):
         self._service.draining = True
         await asyncio.to_thread(self._jobs.close)
         overdue = asyncio.get_running_loop().call_later(drain_s, self._service.close)
-        rpc = self._rpc and asyncio.create_task(self._rpc.stop(drain_s + _LAST_REPLIES_S))
+        rpc_stopped = asyncio.create_task(self._rpc.stop(drain_s + _LAST_REPLIES_S)) if self._rpc else None
         await super().shutdown(sockets)
-        if rpc and not self.force_exit:
-            await rpc
+        if rpc_stopped and not self.force_exit:
+            await rpc_stopped
         overdue.cancel()
 
 

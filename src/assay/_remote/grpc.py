@@ -1,3 +1,5 @@
+"""Requests to a server over gRPC."""
+
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
@@ -22,7 +24,10 @@ _Code = grpc.StatusCode
 
 
 class GrpcWire:
-    """On gRPC's blocking API, since its asyncio one misbehaves when a process has several event loops."""
+    """A Wire for `grpc://` and `grpcs://`.
+
+    It uses gRPC's blocking API, since the asyncio one misbehaves when a process has several event loops.
+    """
 
     def __init__(self, url: httpx.URL, key: str | None, trusted: str | None) -> None:
         self._url = url
@@ -53,7 +58,8 @@ class GrpcWire:
         stub: grpc.UnaryUnaryMultiCallable[bytes, Any] = self._channel.unary_unary(
             f"/{proto.SERVICE}/{method}", response_deserializer=parse
         )
-        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+        loop = asyncio.get_running_loop()
+        ended = asyncio.Event()
 
         def wake(_: object) -> None:
             if not loop.is_closed():
@@ -70,7 +76,8 @@ class GrpcWire:
         raise self._failure(call)
 
     def _failure(self, call: Any) -> Exception:
-        code, detail = call.code(), shorten(call.details() or "", 400)
+        code = call.code()
+        detail = shorten(call.details() or "", 400)
         problem = f"{self._url} answered {code.name}: {detail}"
         if wait_s := dict(call.trailing_metadata() or ()).get(proto.RETRY_AFTER):
             return TryAgainError(detail, float(wait_s), busy=True)
@@ -78,6 +85,8 @@ class GrpcWire:
             return InvalidTaskError(problem)
         if code is _Code.UNAUTHENTICATED:
             return AssayError(refused_key(self._url))
-        if code in (_Code.UNIMPLEMENTED, _Code.PERMISSION_DENIED) or "CERTIFICATE_VERIFY_FAILED" in detail:
+        # gRPC gives a bad certificate the status of an outage, and no cause: OpenSSL's code is the only sign.
+        is_untrusted = "CERTIFICATE_VERIFY_FAILED" in detail
+        if is_untrusted or code in (_Code.UNIMPLEMENTED, _Code.PERMISSION_DENIED):
             return AssayError(problem)
         return TryAgainError(f"{code.name}: {detail}")

@@ -1,3 +1,6 @@
+"""Requests to a server over HTTP."""
+
+import ssl
 from typing import Any
 
 import httpx
@@ -14,11 +17,13 @@ _RETRIED_STATUSES = {408, 429, 500, 502, 503, 504}
 
 
 class HttpWire:
+    """A Wire for `http://` and `https://`."""
+
     def __init__(self, url: httpx.URL, key: str | None, trusted: str | None) -> None:
         self._url = url
-        self._score_url, self._graders_url = (
-            url.copy_with(path=f"{url.path.rstrip('/')}/v1/{route}") for route in ("score", "graders")
-        )
+        root = url.path.rstrip("/")
+        self._score_url = url.copy_with(path=f"{root}/v1/score")
+        self._graders_url = url.copy_with(path=f"{root}/v1/graders")
         self._connections = Connections({"authorization": f"Bearer {key}"} if key else {}, trusted)
 
     async def score(self, tasks: list[bytes], deadline_s: float) -> list[Result]:
@@ -27,7 +32,7 @@ class HttpWire:
         try:
             return msgspec.convert(_json.loads(reply)["results"], list[Result])
         except (ValueError, KeyError, TypeError, msgspec.ValidationError):
-            return []
+            return []  # the transport reports that results are missing
 
     async def graders(self) -> list[dict[str, Any]]:
         reply = await self._request("GET", self._graders_url)
@@ -43,19 +48,30 @@ class HttpWire:
         try:
             reply = await self._connections.request(method, url, body)
         except httpx.RequestError as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            if _is_untrusted_certificate(error):
                 raise AssayError(f"The certificate of {self._url} is not trusted; see `tls_ca`. {error}") from None
             raise TryAgainError(str(error) or type(error).__name__) from None
+        if reply.status_code != httpx.codes.OK:
+            raise self._failure(reply)
+        return reply.content
+
+    def _failure(self, reply: httpx.Response) -> Exception:
         status = reply.status_code
-        if status == httpx.codes.OK:
-            return reply.content
         if status in _RETRIED_STATUSES:
-            raise TryAgainError(f"HTTP {status}", retry_after_s(reply), busy=status == httpx.codes.TOO_MANY_REQUESTS)
+            return TryAgainError(f"HTTP {status}", retry_after_s(reply), busy=status == httpx.codes.TOO_MANY_REQUESTS)
         if status == httpx.codes.UNAUTHORIZED:
-            raise AssayError(refused_key(self._url))
+            return AssayError(refused_key(self._url))
         try:
             detail = str(_json.loads(reply.content)["detail"])
         except (ValueError, KeyError, TypeError):
             detail = reply.reason_phrase
         refusal = InvalidTaskError if status in (413, 422) else AssayError
-        raise refusal(f"{self._url} answered HTTP {status}: {shorten(detail, 400)}")
+        return refusal(f"{self._url} answered HTTP {status}: {shorten(detail, 400)}")
+
+
+def _is_untrusted_certificate(error: BaseException) -> bool:
+    """Whether a failed check of the server's certificate is among the error's causes."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return True
+    cause = error.__cause__ or error.__context__
+    return cause is not None and _is_untrusted_certificate(cause)

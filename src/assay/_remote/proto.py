@@ -26,13 +26,17 @@ messages = SimpleNamespace(
     }
 )
 _GRADER_PLAIN = ("name", "service", "version", "description", "group", "parts")
+_GRADER_ADDED = ("sees", "lane", "reads_metadata")
+"""An older server sends none of these."""
 _GRADER_JSON = ("reference", "options", "example")
 
 
 def write_result(result: Result) -> dict[str, Any]:
-    plain_id = isinstance(result.id, str) and result.id.isprintable()
+    """The fields of a Result message."""
+    is_plain_id = isinstance(result.id, str) and result.id.isprintable()
+    identifier = {"id": result.id} if is_plain_id else {"id_json": _json.dumps(result.id)}
     return {
-        "id" if plain_id else "id_json": result.id if plain_id else _json.dumps(result.id),
+        **identifier,
         "task": result.task,
         "index": result.index,
         "status": result.status,
@@ -69,21 +73,26 @@ def read_result(message: Any) -> Result:
 
 
 def write_grader(grader: dict[str, Any]) -> dict[str, Any]:
-    return {name: grader[name] for name in _GRADER_PLAIN} | {
-        f"{name}_json": _json.dumps(grader[name]) for name in _GRADER_JSON
-    }
+    """The fields of a Grader message."""
+    fields = {name: grader.get(name) for name in (*_GRADER_PLAIN, *_GRADER_ADDED)}
+    return fields | {f"{name}_json": _json.dumps(grader[name]) for name in _GRADER_JSON}
 
 
 def read_grader(message: Any) -> dict[str, Any]:
+    """A grader's description, as HTTP gives it."""
     grader = {name: getattr(message, name) for name in _GRADER_PLAIN}
-    grader |= {"version": optional(message, "version"), "parts": list(message.parts)}
-    return grader | {name: _json.loads(getattr(message, f"{name}_json").encode()) for name in _GRADER_JSON}
+    grader["version"] = optional(message, "version")
+    grader["parts"] = list(message.parts)
+    grader |= {name: getattr(message, name) for name in _GRADER_ADDED if message.HasField(name)}
+    grader |= {name: _json.loads(getattr(message, f"{name}_json").encode()) for name in _GRADER_JSON}
+    return grader
 
 
 def optional(message: Any, field: str) -> Any:
+    """A field's value, or None if it is absent."""
     return getattr(message, field) if message.HasField(field) else None
 
 
 def utf8(text: str) -> bytes:
-    """Protobuf refuses half a surrogate pair, which a response cut mid-character can hold."""
+    """Encode text for protobuf, which refuses half a surrogate pair. A response cut mid-character holds one."""
     return text.encode(errors="backslashreplace")

@@ -25,37 +25,37 @@ BYTES_PER_REQUEST = 8 * 2**20
 REQUESTS_PER_CALL = 8
 """Under way at once, so that a cluster is not idle while one request waits for its slowest response."""
 REQUESTS_PER_CLIENT = 256
-FIRST_WAIT_S, LONGEST_WAIT_S = 0.1, 2.0
+FIRST_WAIT_S = 0.1
+LONGEST_WAIT_S = 2.0
 REPLY_GRACE_S = 5.0
 """At the deadline the server sends what it has. This is how long that may take to arrive."""
 GRADERS_WAIT_S = 60.0
+_NEVER = -float("inf")
 
 _log = logging.getLogger("assay")
 
 
 @dataclass(slots=True)
 class _Encoded:
+    """A task, its position in the caller's batch, and its JSON."""
+
     task: Any
     position: int
     body: bytes
 
 
 class RemoteTransport:
+    """A Transport to a server. Its requests run in a thread of its own."""
+
     def __init__(self, url: str, settings: Settings) -> None:
-        try:
-            given = httpx.URL(url)
-        except httpx.InvalidURL:
-            given = httpx.URL()
-        if given.scheme not in ("http", "https", "grpc", "grpcs") or not given.host:
-            raise AssayError(
-                "A server's URL looks like http://HOST:PORT, https://HOST, grpc://HOST:PORT or grpcs://..."
-            )
+        given = _checked_url(url)
         self._url = given.copy_with(username=None, password=None)  # it appears in feedback
         self._wire = _open_wire(self._url, given.password or settings.api_key, settings.tls_ca)
         self._deadline_s = settings.deadline_s or DEFAULT_DEADLINE_S
         self._outage_s = settings.outage_s
         self._slots = asyncio.Semaphore(REQUESTS_PER_CLIENT)
-        self._last_failure = self._outage_began = -float("inf")
+        self._last_failure = _NEVER
+        self._outage_began = _NEVER
         self._closed = False
         self._loop = BackgroundLoop("assay client")
 
@@ -78,8 +78,10 @@ class RemoteTransport:
         senders: list[asyncio.Task[None]] = []
 
         async def send() -> None:
+            """Send requests until none is left. Each sender starts another while there are more to share."""
             for request in requests:
-                if len(senders) < REQUESTS_PER_CALL and request[-1].position + 1 < first + len(tasks):
+                more_follow = request[-1].position + 1 < first + len(tasks)
+                if more_follow and len(senders) < REQUESTS_PER_CALL:
                     senders.append(asyncio.create_task(send()))
                 async with self._slots:
                     results.extend(await self._answers(request))
@@ -103,9 +105,10 @@ class RemoteTransport:
         return results
 
     async def _answers(self, request: list[_Encoded]) -> list[Result]:
+        """Get a request's results. One that the server refuses is halved, until the task at fault stands alone."""
         try:
-            results = await self._with_retries([each.body for each in request])
-            expected = [(at, index) for at, each in enumerate(request) for index in range(response_count(each.task))]
+            results = await self._with_retries([sent.body for sent in request])
+            expected = [(at, index) for at, sent in enumerate(request) for index in range(response_count(sent.task))]
             if [(result.task, result.index) for result in results] != expected:
                 raise OutageError(f"The reply from {self._url} does not hold a result for every response.")
         except InvalidTaskError as error:
@@ -114,7 +117,7 @@ class RemoteTransport:
             half = len(request) // 2
             return await self._answers(request[:half]) + await self._answers(request[half:])
         except OutageError as error:
-            return [result for each in request for result in ungraded(each.task, each.position, "error", str(error))]
+            return [result for sent in request for result in ungraded(sent.task, sent.position, "error", str(error))]
         for result in results:
             result.task = request[result.task].position
         return results
@@ -140,21 +143,36 @@ class RemoteTransport:
                 await asyncio.sleep(wait_s)
                 backoff_s = min(2 * backoff_s, LONGEST_WAIT_S)
             else:
-                self._last_failure = -float("inf")
+                self._last_failure = _NEVER
                 return results
 
     def _note(self, failure: TryAgainError) -> None:
-        """Requests share one clock for an outage, so that each part of a batch does not wait through it again."""
+        """Record a failure, and raise OutageError once the server has been failing for too long.
+
+        Requests share this clock, so that each part of a batch does not wait through an outage again.
+        """
         now = time.monotonic()
         if failure.busy:
-            self._last_failure = -float("inf")
+            self._last_failure = _NEVER
             return
-        if now - self._last_failure > 2 * LONGEST_WAIT_S + failure.wait_s + REPLY_GRACE_S:
+        longest_gap_s = 2 * LONGEST_WAIT_S + failure.wait_s + REPLY_GRACE_S
+        is_new_outage = now - self._last_failure > longest_gap_s
+        if is_new_outage:
             self._outage_began = now
             _log.warning("%s is failing (%s). Retrying for up to %g s.", self._url, failure, self._outage_s)
         self._last_failure = now
         if now - self._outage_began >= self._outage_s:
             raise OutageError(f"{self._url} has been failing for {self._outage_s:g} s: {failure}.")
+
+
+def _checked_url(url: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("http", "https", "grpc", "grpcs") or not parsed.host:
+        raise AssayError("A server's URL looks like http://HOST:PORT, https://HOST, grpc://HOST:PORT or grpcs://...")
+    return parsed
 
 
 def _open_wire(url: httpx.URL, key: str | None, trusted: str | None) -> Wire:
@@ -177,9 +195,11 @@ def _requests(tasks: Sequence[Any], first: int, refused: list[Result]) -> Iterat
         except InvalidTaskError as error:
             refused += ungraded(task, position, "invalid_task", str(error))
             continue
-        if request and (responses >= RESPONSES_PER_REQUEST or size + len(body) > BYTES_PER_REQUEST):
+        is_full = responses >= RESPONSES_PER_REQUEST or size + len(body) > BYTES_PER_REQUEST
+        if request and is_full:
             yield request
-            request, size, responses = [], 0, 0
+            request = []
+            size = responses = 0
         request.append(_Encoded(task, position, body))
         size += len(body)
         responses += response_count(task)

@@ -6,6 +6,8 @@ from assay._contract import Result
 
 
 class TryAgainError(Exception):
+    """The attempt failed in a way that may pass. The server asks for `wait_s` before the next."""
+
     def __init__(self, problem: str, wait_s: float = 0.0, *, busy: bool = False) -> None:
         super().__init__(problem)
         self.wait_s = wait_s
@@ -14,6 +16,8 @@ class TryAgainError(Exception):
 
 
 class Wire(Protocol):
+    """One protocol's connection to a server. Tasks are already JSON."""
+
     async def score(self, tasks: list[bytes], deadline_s: float) -> list[Result]: ...
 
     async def graders(self) -> list[dict[str, Any]]: ...

@@ -1,43 +1,54 @@
 """Reads a request's body, refusing it as soon as a limit is passed."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from assay import _json
+from assay._contract import Task
 from assay._json_outline import Outline
 from assay._settings import Settings
+from assay_gateway.service.refusals import MalformedError
 from assay_gateway.service.service import checked_deadline
 
 _ENVELOPE_DEPTH = 2  # {"tasks": [
+_Body = TypeVar("_Body")
+
+
+@dataclass
+class ScoreRequest:
+    """A batch of tasks. What is unfinished after `deadline_s` is `error`."""
+
+    tasks: list[Task]
+    deadline_s: Annotated[float, msgspec.Meta(gt=0)] | None = None
 
 
 async def read_tasks(request: Request, settings: Settings) -> tuple[list[Any], float | None]:
-    """The tasks, and the deadline if one is asked for."""
+    """Read a ScoreRequest: its tasks, still unchecked, and the deadline if one is asked for."""
     body = await read_json(request, settings)
-    if not isinstance(body, dict) or body.keys() - {"deadline_s"} != {"tasks"} or not isinstance(body["tasks"], list):
+    has_its_fields = isinstance(body, dict) and body.keys() - {"deadline_s"} == {"tasks"}
+    if not has_its_fields or not isinstance(body["tasks"], list):
         raise HTTPException(422, 'The body must be {"tasks": [...]}, with no other field but `deadline_s`.')
     return body["tasks"], checked_deadline(body.get("deadline_s"))
 
 
 async def read_json(request: Request, settings: Settings) -> Any:
-    _check_size(length := int(request.headers.get("content-length", 0)), settings)
-    media_type = request.headers.get("content-type", "application/json").partition(";")[0].strip().lower()
-    if not media_type.endswith(("/json", "+json")):  # the other types are those that a web form can send
-        raise HTTPException(415, "Send the body as JSON, with the header Content-Type: application/json.")
-    if request.headers.get("content-encoding", "identity") != "identity":
-        raise HTTPException(415, "Send the body uncompressed.")
-    body, outline = bytearray(), Outline()
+    """Read and parse the body."""
+    length = int(request.headers.get("content-length", 0))
+    _check_size(length, settings)
+    _check_encoding(request)
+    body = bytearray()
+    outline = Outline()
     try:
         async for piece in request.stream():
             _check_size(len(body) + len(piece), settings)
-            if piece and not (len(piece) == length and _is_plainly_small(piece, settings)):
+            is_whole_and_small = len(piece) == length and _is_plainly_small(piece, settings)
+            if piece and not is_whole_and_small:
                 outline.feed(piece)
-            if outline.deepest > _json.MAX_DEPTH + _ENVELOPE_DEPTH:
-                raise HTTPException(422, f"A task may nest {_json.MAX_DEPTH} levels deep.")
-            if outline.second_level_commas >= settings.max_tasks:
-                raise HTTPException(413, f"A request may hold {settings.max_tasks} tasks (max_tasks).")
+                _check_outline(outline, settings)
             body += piece
         return _json.loads(body)
     except ClientDisconnect:
@@ -46,11 +57,35 @@ async def read_json(request: Request, settings: Settings) -> Any:
         raise HTTPException(422, f"The body is not valid JSON: {error}.") from None
 
 
+def as_struct(body: Any, kind: type[_Body]) -> _Body:
+    """Check a parsed body against its type."""
+    try:
+        return msgspec.convert(body, kind)
+    except msgspec.ValidationError as error:
+        raise MalformedError(f"{str(error).replace('$.', '')}.") from None
+
+
 def _is_plainly_small(body: bytes, settings: Settings) -> bool:
-    """Counting is far quicker than outlining, and settles it for most single responses."""
+    """Whether counting shows it to be within the limits. That is far quicker than outlining it."""
     return body.count(b"[") + body.count(b"{") <= _json.MAX_DEPTH and body.count(b",") < settings.max_tasks
 
 
 def _check_size(size: int, settings: Settings) -> None:
     if size > settings.max_body_mb * 2**20:
         raise HTTPException(413, f"A request's body may be {settings.max_body_mb} MiB (max_body_mb).")
+
+
+def _check_encoding(request: Request) -> None:
+    content_type = request.headers.get("content-type", "application/json")
+    media_type = content_type.partition(";")[0].strip().lower()
+    if not media_type.endswith(("/json", "+json")):  # the other types are those that a web form can send
+        raise HTTPException(415, "Send the body as JSON, with the header Content-Type: application/json.")
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(415, "Send the body uncompressed.")
+
+
+def _check_outline(outline: Outline, settings: Settings) -> None:
+    if outline.deepest > _json.MAX_DEPTH + _ENVELOPE_DEPTH:
+        raise HTTPException(422, f"A task may nest {_json.MAX_DEPTH} levels deep.")
+    if outline.second_level_commas >= settings.max_tasks:
+        raise HTTPException(413, f"A request may hold {settings.max_tasks} tasks (max_tasks).")

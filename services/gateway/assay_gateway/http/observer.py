@@ -12,12 +12,17 @@ _UNLOGGED = frozenset({"/healthz", "/readyz", "/metrics", "/v1/ping"})
 
 
 class Observer:
+    """ASGI middleware, outside every other, so that it sees refusals too."""
+
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+        self._app = app
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        began, status = time.perf_counter(), 500
-        request_id = logs.begin_request(dict(scope["headers"]).get(_HEADER, b"").decode("latin-1"))
+        began = time.perf_counter()
+        status = 500
+        offered_id = dict(scope["headers"]).get(_HEADER, b"")
+        request_id = logs.begin_request(offered_id.decode("latin-1"))
 
         async def send_with_id(message: Message) -> None:
             nonlocal status

@@ -31,8 +31,9 @@ _ended = Gathering(_wake)
 
 
 async def unless_abandoned(submitted: Future[list[Result]], request: Request) -> list[Result]:
-    """A caller that disconnects cancels its work."""
-    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+    """Wait for the results. If the caller disconnects first, cancel its work."""
+    loop = asyncio.get_running_loop()
+    ended = asyncio.Event()
     watchers: list[asyncio.Future[Any]] = []
 
     def watch() -> None:
@@ -66,6 +67,7 @@ def refusal_reply(refusal: RefusalError) -> Response:
 
 
 def results_reply(results: Iterable[bytes], other_fields: bytes = b"") -> Response:
+    """Reply with `{..., "results": [...]}`, from results that are already JSON. A large reply is streamed."""
     pieces = _joined(results, other_fields)
     first = next(pieces)
     if len(first) < _PIECE_BYTES:
@@ -74,7 +76,7 @@ def results_reply(results: Iterable[bytes], other_fields: bytes = b"") -> Respon
 
 
 def _joined(results: Iterable[bytes], other_fields: bytes) -> Iterator[bytes]:
-    """In pieces: metadata is repeated on every result, so a reply can be far larger than its request."""
+    """Write the reply in pieces. Metadata is repeated on every result, so it can be far larger than its request."""
     piece = bytearray(b'{%b"results":[' % other_fields)
     for index, result in enumerate(results):
         piece += b"," + result if index else result

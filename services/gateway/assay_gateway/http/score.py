@@ -2,26 +2,48 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from dataclasses import dataclass
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
 
 from assay import _json
-from assay_gateway.http.body import read_tasks
+from assay._contract import Result
+from assay_gateway.http.body import ScoreRequest, read_tasks
+from assay_gateway.http.openapi import ApiDocs
 from assay_gateway.http.replies import JSON_LINES, results_reply, unless_abandoned
 from assay_gateway.service.service import Service
 
 
-def add_routes(app: FastAPI, service: Service) -> None:
-    @app.post("/v1/score", summary="Score tasks", operation_id="score")
+@dataclass
+class ScoreReply:
+    """One result per response."""
+
+    results: list[Result]
+
+
+def add_routes(app: FastAPI, docs: ApiDocs, service: Service) -> None:
+    @app.post(
+        "/v1/score",
+        summary="Score tasks",
+        operation_id="score",
+        **docs.describe(takes=ScoreRequest, gives=ScoreReply),
+    )
     async def score(request: Request) -> Response:
         """One result per response, in the order sent. A bad task gets `invalid_task` results, not an HTTP error."""
         tasks, deadline_s = await read_tasks(request, service.settings)
         started = await service.start(await service.plan(tasks), service.deadline(deadline_s))
         del tasks  # the batch holds what it needs
-        return results_reply(map(_json.dumps, await unless_abandoned(started, request)))
+        results = await unless_abandoned(started, request)
+        return results_reply(map(_json.dumps, results))
 
-    @app.post("/v1/score/stream", summary="Score tasks, streaming the results", operation_id="score_stream")
+    @app.post(
+        "/v1/score/stream",
+        summary="Score tasks, streaming the results",
+        operation_id="score_stream",
+        response_class=StreamingResponse,
+        **docs.describe(takes=ScoreRequest, gives=Result, media_type=JSON_LINES),
+    )
     async def stream(request: Request) -> Response:
         """A line of JSON for each result as it finishes. `task` and `index` say which response it belongs to."""
         tasks, deadline_s = await read_tasks(request, service.settings)

@@ -11,9 +11,11 @@ _PATH = "/v1/score"
 
 
 class Shortcut:
+    """ASGI middleware that answers `POST /v1/score` itself, and passes every other request on."""
+
     def __init__(self, app: FastAPI) -> None:
         self._app = app
-        (self._route,) = (each for each in app.routes if isinstance(each, APIRoute) and each.path == _PATH)
+        (self._route,) = (route for route in app.routes if isinstance(route, APIRoute) and route.path == _PATH)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] != _PATH or scope["method"] != "POST":

@@ -13,7 +13,7 @@ from assay import _json
 from assay._contract import Result
 from assay._transport import response_count
 from assay_engine.scoring.batch import Batch
-from assay_gateway.jobs.store import JobState, JobStore, MemoryStore, Order
+from assay_gateway.jobs.store import JobState, JobStore, MemoryStore, Submission
 from assay_gateway.service.refusals import BusyError, NotFoundError, UnavailableError
 from assay_gateway.service.service import Service
 
@@ -24,17 +24,30 @@ _PAGE = 1024
 
 
 class _Run:
-    def __init__(self, order: Order, tasks: list[Any], batch: Batch) -> None:
-        self.order, self.batch = order, batch
+    """A job that this gateway is grading."""
+
+    def __init__(self, submission: Submission, tasks: list[Any], batch: Batch) -> None:
+        self.submission = submission
+        self.batch = batch
         self.first_places = _first_places(tasks)
         self.unsaved: deque[Result] = deque()
         self.saved_at = 0.0
         batch.listener = self.unsaved.append
 
+    def place(self, result: Result) -> int:
+        return self.first_places[result.task] + result.index
+
+    def needs_saving(self) -> bool:
+        needs_renewing = time.monotonic() - self.saved_at > RENEW_EVERY_S
+        return bool(self.unsaved) or self.batch.future.done() or needs_renewing
+
 
 class Jobs:
+    """A server's jobs. A thread of its own saves their results and looks for orphans."""
+
     def __init__(self, service: Service) -> None:
-        self._service, settings = service, service.settings
+        settings = service.settings
+        self._service = service
         self._store: JobStore = MemoryStore(settings)
         if settings.redis:
             from assay_gateway.jobs.redis_store import RedisStore
@@ -46,35 +59,42 @@ class Jobs:
         self._thread.start()
 
     def submit(self, tasks: list[Any], batch: Batch, deadline_s: float | None) -> JobState:
-        """No caller is waiting, so by default a job may take as long as it is kept."""
+        """Store a job and start it. No caller is waiting, so by default it may take as long as it is kept."""
         ttl_s = self._service.settings.job_ttl_s
-        ends_at = time.time() + min(deadline_s or ttl_s, ttl_s)
-        order = Order(
-            uuid.uuid4().hex, _json.dumps(tasks), sum(map(response_count, tasks)), ends_at, " ".join(batch.missing)
+        submission = Submission(
+            id=uuid.uuid4().hex,
+            tasks=_json.dumps(tasks),
+            total=sum(map(response_count, tasks)),
+            ends_at=time.time() + min(deadline_s or ttl_s, ttl_s),
+            services=" ".join(batch.missing),
         )
         self._service.admit(batch)
         try:
-            self._store.create(order)
+            self._store.create(submission)
         except (BusyError, UnavailableError):
             batch.future.cancel()
             raise
-        self._start(_Run(order, tasks, batch))
-        return JobState(order.id, "running" if order.total else "done", 0, order.total)
+        self._start(_Run(submission, tasks, batch))
+        return JobState(submission.id, "running" if submission.total else "done", 0, submission.total)
 
     def state(self, job: str) -> JobState:
-        if not (job.isascii() and job.isalnum()) or (state := self._store.state(job)) is None:
+        could_be_an_id = job.isascii() and job.isalnum()
+        state = self._store.state(job) if could_be_an_id else None
+        if state is None:
             ttl_s = self._service.settings.job_ttl_s
             raise NotFoundError(f"There is no such job. A finished one is kept for {ttl_s} s (job_ttl_s).")
         return state
 
     def results(self, state: JobState) -> Iterator[bytes]:
-        """Those that are finished, in the order sent, each in JSON."""
+        """Read the results that are finished, in the order sent, each in JSON."""
         for start in range(0, state.total, _PAGE):
-            yield from filter(None, self._store.results(state.id, range(start, min(start + _PAGE, state.total))))
+            places = range(start, min(start + _PAGE, state.total))
+            yield from filter(None, self._store.results(state.id, places))
 
     def delete(self, job: str) -> JobState:
-        """A running job is cancelled, and keeps its results so far. Any other is removed."""
-        if (state := self.state(job)).status != "running":
+        """Cancel a running job, which keeps its results so far. Remove any other."""
+        state = self.state(job)
+        if state.status != "running":
             self._store.delete(job)
             return state
         self._store.cancel(job)
@@ -83,7 +103,7 @@ class Jobs:
         return self.state(job)
 
     def close(self) -> None:
-        """Leaves unfinished jobs for another gateway."""
+        """Stop, and leave unfinished jobs for another gateway."""
         self._closed.set()
         self._thread.join()
         for run in list(self._runs.values()):
@@ -93,18 +113,19 @@ class Jobs:
         self._runs.clear()
 
     def _start(self, run: _Run) -> None:
-        self._runs[run.order.id] = run
-        self._service.engine.start(run.batch, round(max(0.0, run.order.ends_at - time.time()), 2))
+        self._runs[run.submission.id] = run
+        left_s = max(0.0, run.submission.ends_at - time.time())
+        self._service.engine.start(run.batch, round(left_s, 2))
 
     def _tend(self) -> None:
-        looked = 0.0
+        looked_at = 0.0
         while not self._closed.wait(SAVE_EVERY_S):
             with suppress(UnavailableError):  # results wait in memory until Redis is back
                 for run in list(self._runs.values()):
-                    if run.unsaved or run.batch.future.done() or time.monotonic() - run.saved_at > RENEW_EVERY_S:
+                    if run.needs_saving():
                         self._save(run)
-                if time.monotonic() - looked > RENEW_EVERY_S:
-                    looked = time.monotonic()
+                if time.monotonic() - looked_at > RENEW_EVERY_S:
+                    looked_at = time.monotonic()
                     self._adopt()
 
     def _save(self, run: _Run) -> None:
@@ -112,8 +133,8 @@ class Jobs:
         unsaved = iter(list(run.unsaved))
         while True:
             page = list(islice(unsaved, _PAGE))
-            results = {run.first_places[each.task] + each.index: _json.dumps(each) for each in page}
-            wanted = self._store.save(run.order, results)
+            results = {run.place(result): _json.dumps(result) for result in page}
+            wanted = self._store.save(run.submission, results)
             for _ in page:
                 run.unsaved.popleft()
             if not wanted or len(page) < _PAGE:
@@ -121,24 +142,29 @@ class Jobs:
         run.saved_at = time.monotonic()
         if finished or not wanted:
             run.batch.future.cancel()
-            self._store.release(run.order.id)
-            del self._runs[run.order.id]
+            self._store.release(run.submission.id)
+            del self._runs[run.submission.id]
 
     def _adopt(self) -> None:
-        for order, saved in self._store.orphans(self._service.services):
-            if order.id in self._runs:  # our own claim lapsed during an outage
+        """Take over the jobs whose gateway is gone, and grade the tasks that still lack a result."""
+        for submission, saved in self._store.orphans(self._service.services):
+            if submission.id in self._runs:  # our own claim lapsed during an outage
                 continue
-            tasks = _json.loads(order.tasks)
+            tasks = _json.loads(submission.tasks)
             places = _first_places(tasks)
-            batch = self._service.engine.plan(
-                (at, task) for at, task in enumerate(tasks) if not saved.issuperset(range(places[at], places[at + 1]))
-            )
+            unfinished = [
+                (position, task)
+                for position, task in enumerate(tasks)
+                if not saved.issuperset(range(places[position], places[position + 1]))
+            ]
+            batch = self._service.engine.plan(unfinished)
             try:
                 self._service.admit(batch)
             except BusyError:
                 return  # the claim lapses, and it is offered again
-            self._start(_Run(order, tasks, batch))
+            self._start(_Run(submission, tasks, batch))
 
 
 def _first_places(tasks: list[Any]) -> list[int]:
+    """The place of each task's first result, and then the number of results."""
     return list(accumulate(map(response_count, tasks), initial=0))

@@ -20,7 +20,9 @@ class JobState:
     total: int
 
 
-class Order(NamedTuple):
+class Submission(NamedTuple):
+    """A job as it was submitted: all that another gateway needs to take it over."""
+
     id: str
     tasks: bytes
     total: int
@@ -31,34 +33,36 @@ class Order(NamedTuple):
 
 
 class JobStore(Protocol):
-    """A store that cannot be reached raises UnavailableError."""
+    """Keeps jobs and their results. One that cannot be reached raises UnavailableError."""
 
-    def create(self, order: Order) -> None: ...
+    def create(self, submission: Submission) -> None: ...
 
     def state(self, job: str) -> JobState | None: ...
 
     def results(self, job: str, places: Sequence[int]) -> list[bytes | None]: ...
 
-    def save(self, order: Order, results: Mapping[int, bytes]) -> bool:
+    def save(self, submission: Submission, results: Mapping[int, bytes]) -> bool:
         """Keep each place's first result, and renew our claim. Returns whether the job should go on."""
 
     def release(self, job: str) -> None:
-        """We have stopped working on it, finished or not."""
+        """Give up our claim on a job, finished or not."""
 
     def cancel(self, job: str) -> None: ...
 
     def delete(self, job: str) -> None: ...
 
-    def orphans(self, services: Collection[str]) -> Iterator[tuple[Order, set[int]]]:
+    def orphans(self, services: Collection[str]) -> Iterator[tuple[Submission, set[int]]]:
         """Claim unfinished jobs that nobody is running and we can. Each comes with the places that have results."""
 
 
 def job_state(job: str, done: int, total: int, *, cancelled: bool) -> JobState:
-    return JobState(job, "cancelled" if cancelled else "done" if done >= total else "running", done, total)
+    if cancelled:
+        return JobState(job, "cancelled", done, total)
+    return JobState(job, "done" if done >= total else "running", done, total)
 
 
 @dataclass
-class _Kept:
+class _StoredJob:
     total: int
     results: dict[int, bytes] = field(default_factory=dict)
     size: int = 1000  # the record itself, so that empty jobs are bounded too
@@ -67,48 +71,54 @@ class _Kept:
 
 
 class MemoryStore:
+    """Keeps jobs in this process, so they end with it."""
+
     def __init__(self, settings: Settings) -> None:
-        self._ttl_s, self._most_mb = settings.job_ttl_s, settings.max_backlog_mb
-        self._jobs: dict[str, _Kept] = {}
+        self._ttl_s = settings.job_ttl_s
+        self._most_mb = settings.max_backlog_mb
+        self._jobs: dict[str, _StoredJob] = {}
         self._lock = threading.Lock()
 
-    def create(self, order: Order) -> None:
+    def create(self, submission: Submission) -> None:
         with self._lock:
             now = time.monotonic()
-            self._jobs = {job: kept for job, kept in self._jobs.items() if kept.expires_at > now}
-            if sum(kept.size for kept in self._jobs.values()) > self._most_mb * 2**20:
+            self._jobs = {job: stored for job, stored in self._jobs.items() if stored.expires_at > now}
+            if sum(stored.size for stored in self._jobs.values()) > self._most_mb * 2**20:
                 raise BusyError(f"Jobs' results fill {self._most_mb} MiB (max_backlog_mb). Delete finished jobs.")
-            self._jobs[order.id] = _Kept(order.total)
+            self._jobs[submission.id] = _StoredJob(submission.total)
 
     def state(self, job: str) -> JobState | None:
-        kept = self._find(job)
-        return job_state(job, len(kept.results), kept.total, cancelled=kept.cancelled) if kept else None
+        stored = self._find(job)
+        return job_state(job, len(stored.results), stored.total, cancelled=stored.cancelled) if stored else None
 
     def results(self, job: str, places: Sequence[int]) -> list[bytes | None]:
-        return list(map((self._find(job) or _Kept(0)).results.get, places))
+        stored = self._find(job)
+        results = stored.results if stored else {}
+        return [results.get(place) for place in places]
 
-    def save(self, order: Order, results: Mapping[int, bytes]) -> bool:
-        if (kept := self._find(order.id)) is None or kept.cancelled:
+    def save(self, submission: Submission, results: Mapping[int, bytes]) -> bool:
+        stored = self._find(submission.id)
+        if stored is None or stored.cancelled:
             return False
-        kept.results.update(results)
-        kept.size += sum(map(len, results.values()))
+        stored.results.update(results)
+        stored.size += sum(map(len, results.values()))
         return True
 
     def release(self, job: str) -> None:
-        if kept := self._find(job):
-            kept.expires_at = time.monotonic() + self._ttl_s
+        if stored := self._find(job):
+            stored.expires_at = time.monotonic() + self._ttl_s
 
     def cancel(self, job: str) -> None:
-        if kept := self._find(job):
-            kept.cancelled = True
+        if stored := self._find(job):
+            stored.cancelled = True
 
     def delete(self, job: str) -> None:
         with self._lock:
             self._jobs.pop(job, None)
 
-    def orphans(self, services: Collection[str]) -> Iterator[tuple[Order, set[int]]]:
+    def orphans(self, services: Collection[str]) -> Iterator[tuple[Submission, set[int]]]:
         return iter(())
 
-    def _find(self, job: str) -> _Kept | None:
-        kept = self._jobs.get(job)
-        return kept if kept and kept.expires_at > time.monotonic() else None
+    def _find(self, job: str) -> _StoredJob | None:
+        stored = self._jobs.get(job)
+        return stored if stored and stored.expires_at > time.monotonic() else None

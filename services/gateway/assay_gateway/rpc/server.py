@@ -25,8 +25,12 @@ _HEALTH_EVERY_S = 0.25
 
 
 class RpcServer:
+    """The gRPC server. It runs in the HTTP server's event loop."""
+
     def __init__(self, service: Service) -> None:
-        self._service, settings, rewards = service, service.settings, Rewards(service)
+        self._service = service
+        settings = service.settings
+        rewards = Rewards(service)
         self._server = grpc.aio.server(
             interceptors=[_KeyCheck(settings.api_key)],
             options=[
@@ -49,6 +53,7 @@ class RpcServer:
         reflection.enable_server_reflection(names, self._server, proto.POOL)
 
     async def start(self, address: str) -> int:
+        """Begin to serve, and return the port."""
         settings = self._service.settings
         try:
             if settings.tls_cert and settings.tls_key:
@@ -68,9 +73,12 @@ class RpcServer:
         await self._server.stop(grace_s)
 
     async def _report_health(self) -> None:
-        states, reported = health_pb2.HealthCheckResponse, None
+        states = health_pb2.HealthCheckResponse
+        reported = None
         while True:
-            if (state := states.NOT_SERVING if self._service.readiness()[0] else states.SERVING) != reported:
+            problem, _ = self._service.readiness()
+            state = states.NOT_SERVING if problem else states.SERVING
+            if state != reported:
                 reported = state
                 for name in ("", proto.SERVICE):
                     await self._health.set(name, state)
@@ -96,7 +104,10 @@ class RpcServer:
 
     @asynccontextmanager
     async def _observed(self, name: str, context: Any) -> AsyncIterator[None]:
-        began, status, route = time.perf_counter(), "INTERNAL", f"/{proto.SERVICE}/{name}"
+        """Give a call its id, its line in the log and its count, and turn a refusal into its status."""
+        began = time.perf_counter()
+        status = "INTERNAL"
+        route = f"/{proto.SERVICE}/{name}"
         offered = dict(context.invocation_metadata()).get(logs.REQUEST_ID_HEADER, "")
         trailers = [(logs.REQUEST_ID_HEADER, logs.begin_request(offered))]
         context.set_trailing_metadata(trailers)
@@ -111,7 +122,8 @@ class RpcServer:
             raise asyncio.CancelledError from None
         except RefusalError as refusal:
             status = refusal.grpc_status
-            trailers += [(proto.RETRY_AFTER, str(RETRY_AFTER_S))] * isinstance(refusal, BusyError)
+            if isinstance(refusal, BusyError):
+                trailers.append((proto.RETRY_AFTER, str(RETRY_AFTER_S)))
             await context.abort(grpc.StatusCode[status], str(refusal), tuple(trailers))
         finally:
             self._service.metrics.count_request(route, status)

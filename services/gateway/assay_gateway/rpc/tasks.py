@@ -13,7 +13,7 @@ def read_tasks(messages: Any) -> list[Any]:
 
 
 def _read_task(message: Any) -> Any:
-    """A field that is not JSON spoils only its own task, and that still has a result for each response."""
+    """Read one task. A field that is not JSON spoils only this one, which still gets a result for each response."""
     given = {field.name: value for field, value in message.ListFields()}
     task: dict[str, Any] = {}
     try:
@@ -24,17 +24,24 @@ def _read_task(message: Any) -> Any:
         for name, value in given.items():
             if name == "responses":
                 task[name] = list(map(_read_response, value))
+            elif name.endswith("_json"):
+                task[name.removesuffix("_json")] = _parsed(name, value)
             else:
-                task[name.removesuffix("_json")] = _parsed(name, value) if name.endswith("_json") else value
+                task[name] = value
     except InvalidTaskError as error:
         return Unreadable(str(error), task | {"responses": [""] * len(message.responses)})
     return task
 
 
 def _read_response(message: Any) -> Any:
-    if message.HasField("messages_json"):
-        return _parsed("messages_json", message.messages_json)
-    return {"text": message.text, "tokens": optional(message, "tokens"), "truncated": optional(message, "truncated")}
+    lengths = {"tokens": optional(message, "tokens"), "truncated": optional(message, "truncated")}
+    if not message.HasField("messages_json"):
+        return {"text": message.text} | lengths
+    messages = _parsed("messages_json", message.messages_json)
+    if not (message.HasField("tokens") or message.HasField("truncated")):
+        return messages
+    is_one_message = isinstance(messages, dict) and "role" in messages
+    return {"messages": [messages] if is_one_message else messages} | lengths
 
 
 def _parsed(field: str, text: str) -> Any:

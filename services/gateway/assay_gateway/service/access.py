@@ -9,6 +9,7 @@ KEY_NEEDED = "Send the API key as a Bearer token, or as the password of Basic au
 
 
 def is_authorised(authorization: bytes, key: str | None) -> bool:
+    """Whether an Authorization header holds the key, or none is needed."""
     return not key or hmac.compare_digest(_offered_key(authorization), key.encode())
 
 
@@ -24,7 +25,10 @@ def _offered_key(authorization: bytes) -> bytes:
     scheme, _, credentials = authorization.partition(b" ")
     if scheme.lower() == b"bearer":
         return credentials.strip()
+    if scheme.lower() != b"basic":
+        return b""
     try:
-        return base64.b64decode(credentials).partition(b":")[2] if scheme.lower() == b"basic" else b""
+        _, _, password = base64.b64decode(credentials).partition(b":")
     except ValueError:
         return b""
+    return password

@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 
 
 class Gathering(Generic[_T]):
-    """For one event loop. `add` may be called from any thread, and `handle` runs in the loop's."""
+    """Collects items from any thread, and hands them to `handle` together, in the thread of one event loop."""
 
     def __init__(self, handle: Callable[[list[_T]], None]) -> None:
         self._handle = handle

@@ -21,6 +21,7 @@ _log = logging.getLogger("assay")
 
 
 def configure(level: str) -> None:
+    """Send all of this process's logging and warnings to standard error, as JSON."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)  # libraries are chatty below that
@@ -29,14 +30,14 @@ def configure(level: str) -> None:
 
 
 def begin_request(offered: str) -> str:
-    """The caller's id if it sent a plain one, so that its logs and ours can be joined."""
+    """Choose the request's id: the caller's if it sent a plain one, so that its logs and ours can be joined."""
     chosen = offered if _USABLE_ID.fullmatch(offered) else f"{random.getrandbits(64):016x}"
     request_id.set(chosen)
     return chosen
 
 
 def log_request(**facts: Any) -> None:
-    """Written directly: the logging module would cost a tenth of a single-response request."""
+    """Write a request's line directly: the logging module would cost a tenth of a single-response request."""
     if _log.isEnabledFor(logging.INFO):
         _requests.add(asyncio.get_running_loop(), _line("info", "request", facts) + "\n")
 
@@ -60,8 +61,9 @@ def _scrubbed(text: str) -> str:
 
 def _line(level: str, message: str, facts: dict[str, Any]) -> str:
     now = time.time()
-    moment = f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(now))}.{int(now % 1 * 1000):03}Z"
-    entry = {"time": moment, "level": level, "message": message}
+    second = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now))
+    millisecond = int(now % 1 * 1000)
+    entry = {"time": f"{second}.{millisecond:03}Z", "level": level, "message": message}
     if (current := request_id.get()) is not None:
         entry["request_id"] = current
     return _json.dumps(entry | facts).decode()

@@ -14,9 +14,12 @@ _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600)
 
 
 class Metrics:
+    """A server's counters. `readings` gives the metrics that are read afresh whenever the page is asked for."""
+
     def __init__(self, graders: Collection[str], readings: Callable[[], Iterable[Metric]]) -> None:
         self._graders = graders
-        self._registry = registry = CollectorRegistry()
+        registry = CollectorRegistry()
+        self._registry = registry
         ProcessCollector(registry=registry)
         registry.register(_Readings(readings))
         requests = Counter("assay_requests", "Requests answered.", ["route", "status"], registry=registry)
@@ -36,8 +39,10 @@ class Metrics:
             registry=registry,
         )
         # Looking a label up costs more than counting.
-        self._requests, self._results = cache(requests.labels), cache(results.labels)
-        self._grading, self._latency = cache(grading.labels), cache(latency.labels)
+        self._requests = cache(requests.labels)
+        self._results = cache(results.labels)
+        self._grading = cache(grading.labels)
+        self._latency = cache(latency.labels)
 
     def count_request(self, route: str, status: str) -> None:
         self._requests(route, status).inc()
@@ -46,6 +51,7 @@ class Metrics:
         self._ungraded.labels(trainer, outcome).inc()
 
     def count_results(self, results: list[Result], seconds: float) -> None:
+        """Count one request's results, of which the last came `seconds` after its admission."""
         tally: Tally[tuple[str, str, str]] = Tally()
         spent: dict[str, float] = {}
         for result in results:

@@ -9,20 +9,25 @@ class RefusalError(Exception):
 
 
 class MalformedError(RefusalError):
-    http_status, grpc_status = 422, "INVALID_ARGUMENT"
+    http_status = 422
+    grpc_status = "INVALID_ARGUMENT"
 
 
 class TooLargeError(RefusalError):
-    http_status, grpc_status = 413, "RESOURCE_EXHAUSTED"
+    http_status = 413
+    grpc_status = "RESOURCE_EXHAUSTED"
 
 
 class BusyError(RefusalError):
-    http_status, grpc_status = 429, "RESOURCE_EXHAUSTED"
+    http_status = 429
+    grpc_status = "RESOURCE_EXHAUSTED"
 
 
 class UnavailableError(RefusalError):
-    http_status, grpc_status = 503, "UNAVAILABLE"
+    http_status = 503
+    grpc_status = "UNAVAILABLE"
 
 
 class NotFoundError(RefusalError):
-    http_status, grpc_status = 404, "NOT_FOUND"
+    http_status = 404
+    grpc_status = "NOT_FOUND"

@@ -32,13 +32,16 @@ class RunReply:
 
 
 def run_reply(result: Result) -> RunReply:
-    if result.status != "graded":
-        raise (MalformedError if result.status == "invalid_task" else UnavailableError)(about_request(result))
-    last = result.details.get("run") or result.details.get("compile") or {}
-    streams = last.get("stdout", ""), last.get("stderr", "")
-    return RunReply(result.verdict, last.get("exit_code"), *streams, result.feedback)
-
-
-def about_request(result: Result) -> str:
-    """The order travelled as a task's reference, which its sender never heard of."""
-    return result.feedback.removeprefix("Wrong `reference`: ").replace("`reference.", "`")
+    """Turn the tool's result into the reply. Raises a refusal if the program was never run."""
+    if result.status == "invalid_task":
+        raise MalformedError(result.feedback)
+    if result.status == "error":
+        raise UnavailableError(result.feedback)
+    last_stage = result.details.get("run") or result.details.get("compile") or {}
+    return RunReply(
+        verdict=result.verdict,
+        exit_code=last_stage.get("exit_code"),
+        stdout=last_stage.get("stdout", ""),
+        stderr=last_stage.get("stderr", ""),
+        feedback=result.feedback,
+    )

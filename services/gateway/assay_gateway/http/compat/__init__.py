@@ -3,9 +3,10 @@
 from fastapi import FastAPI
 
 from assay_gateway.http.compat import nemo_gym, openrlhf, slime
+from assay_gateway.http.openapi import ApiDocs
 from assay_gateway.service.service import Service
 
 
-def add_routes(app: FastAPI, service: Service) -> None:
+def add_routes(app: FastAPI, docs: ApiDocs, service: Service) -> None:
     for protocol in (nemo_gym, openrlhf, slime):
-        protocol.add_route(app, service)
+        protocol.add_route(app, docs, service)

@@ -4,10 +4,9 @@ import asyncio
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
-import msgspec
-from fastapi import Request
+from fastapi import Path, Request
 
 from assay import _json
 from assay._contract import Result
@@ -18,12 +17,15 @@ from assay_gateway.http.replies import unless_abandoned
 from assay_gateway.service.refusals import MalformedError, NotFoundError, UnavailableError
 from assay_gateway.service.service import Service
 
+NO_GRADER = "No such grader."
+GraderName = Annotated[str, Path(openapi_examples={"math": {"value": "math"}})]
 _SHORTEST_TRY_S = 0.01
-_Body = TypeVar("_Body")
 
 
 @dataclass
 class Call:
+    """A trainer's request, and what its URL says."""
+
     request: Request
     grader: str
     options: dict[str, Any]
@@ -31,70 +33,73 @@ class Call:
 
 
 class Reward(NamedTuple):
+    """The number that a trainer is given for a result, and how it came about."""
+
     value: float
     result: Result
-    outcome: str
-    """`graded`, `invalid_task`, `fallback`, `masked` or `refused`."""
+    outcome: Literal["graded", "invalid_task", "fallback", "masked", "refused"]
 
 
-def as_struct(body: Any, kind: type[_Body]) -> _Body:
-    try:
-        return msgspec.convert(body, kind)
-    except msgspec.ValidationError as error:
-        raise MalformedError(f"{str(error).replace('$.', '')}.") from None
-
-
-class Desk:
-    """Answers one trainer's calls. `patience_s` is a little under the time after which that trainer gives up."""
+class TrainerScorer:
+    """Scores one trainer's calls. `patience_s` is a little under the time after which that trainer gives up."""
 
     def __init__(self, service: Service, trainer: str, patience_s: float | None, *, can_mask: bool = False) -> None:
-        self._service, self._trainer, self._patience_s, self._can_mask = service, trainer, patience_s, can_mask
+        self._service = service
+        self._trainer = trainer
+        self._patience_s = patience_s
+        self._can_mask = can_mask
         self._watches: defaultdict[str, Watch] = defaultdict(Watch)
         self._offered: dict[str, dict[str, Any]] = {}
 
     async def read_url(self, request: Request, grader: str) -> Call:
-        if not self._offered:  # listing imports every grader, which would hold up the event loop
-            self._offered = {each["name"]: each for each in await asyncio.to_thread(self._service.engine.graders)}
-        offered = self._offered
-        if grader not in offered:
-            raise NotFoundError(f"There is no grader {shorten(grader)!r} here.{suggestion(grader, offered)}")
-        if offered[grader].get("group"):
+        """Check the grader that the URL names, and the options in its query string."""
+        description = await self._describe(grader)
+        if description["group"]:
             raise MalformedError(f"{grader!r} compares whole groups, and this protocol sends one response at a time.")
         options = {name: _json_or_text(text) for name, text in request.query_params.items()}
         try:
             fallback = checked_fallback(options.pop("fallback", None))
         except AssayError as error:
             raise MalformedError(str(error)) from None
-        schema = offered[grader]["options"]
-        known = schema.get("properties", {})
-        if schema.get("additionalProperties") is False and (unknown := options.keys() - known.keys()):
-            name = shorten(min(unknown))
-            raise MalformedError(f"{grader!r} has no option {name!r}.{suggestion(name, [*known, 'fallback'])}")
+        _check_option_names(grader, options, description["options"])
         return Call(request, grader, options, fallback)
 
     async def rewards(self, call: Call, tasks: list[Any]) -> list[Reward]:
-        """One for each task. Where a failure can be neither masked nor replaced, the answer is HTTP 503."""
-        service = self._service
-        end = time.monotonic() + service.deadline(self._patience_s)
-
-        async def score(some: list[Any]) -> list[Result]:
-            started = await service.start(await service.plan(some), max(_SHORTEST_TRY_S, end - time.monotonic()))
-            return await unless_abandoned(started, call.request)
-
-        results = await with_retries(score, tasks)
+        """Give a reward for each task. Where a failure can be neither masked nor replaced, the answer is HTTP 503."""
+        results = await self._score(call, tasks)
         rewards = [self._reward(result, call.fallback) for result in results]
         for reward in rewards:
             if reward.outcome != "graded":
-                service.metrics.count_ungraded_reward(self._trainer, reward.outcome)
+                self._service.metrics.count_ungraded_reward(self._trainer, reward.outcome)
         try:
             self._watches[call.grader].note(results, call.fallback)
         except InvalidTaskError as error:
             raise MalformedError(str(error)) from None
         except OutageError as error:
             raise UnavailableError(str(error)) from None
-        if refused := [reward.result for reward in rewards if reward.outcome == "refused"]:
-            raise UnavailableError(str(outage(refused[0])))
+        for reward in rewards:
+            if reward.outcome == "refused":
+                raise UnavailableError(str(outage(reward.result)))
         return rewards
+
+    async def _describe(self, grader: str) -> dict[str, Any]:
+        if not self._offered:
+            # Listing imports every grader, which would hold up the event loop.
+            descriptions = await asyncio.to_thread(self._service.engine.graders)
+            self._offered = {description["name"]: description for description in descriptions}
+        if grader not in self._offered:
+            raise NotFoundError(f"There is no grader {shorten(grader)!r} here.{suggestion(grader, self._offered)}")
+        return self._offered[grader]
+
+    async def _score(self, call: Call, tasks: list[Any]) -> list[Result]:
+        ends_at = time.monotonic() + self._service.deadline(self._patience_s)
+
+        async def try_once(some: list[Any]) -> list[Result]:
+            batch = await self._service.plan(some)
+            left_s = max(_SHORTEST_TRY_S, ends_at - time.monotonic())
+            return await unless_abandoned(await self._service.start(batch, left_s), call.request)
+
+        return await with_retries(try_once, tasks)
 
     def _reward(self, result: Result, fallback: float | None) -> Reward:
         if result.reward is not None:
@@ -104,6 +109,15 @@ class Desk:
         if fallback is not None:
             return Reward(fallback, result, "fallback")
         return Reward(0.0, result, "masked" if self._can_mask else "refused")
+
+
+def _check_option_names(grader: str, options: dict[str, Any], schema: dict[str, Any]) -> None:
+    """Refuse a misspelt option at once: it would make every task of a run invalid."""
+    known = schema.get("properties", {})
+    unknown = options.keys() - known.keys()
+    if unknown and schema.get("additionalProperties") is False:
+        name = shorten(min(unknown))
+        raise MalformedError(f"{grader!r} has no option {name!r}.{suggestion(name, [*known, 'fallback'])}")
 
 
 def _json_or_text(text: str) -> Any:

@@ -6,12 +6,17 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 
 from assay.integrations._tasks import build_task, with_thinking
-from assay_gateway.http.body import read_json
-from assay_gateway.http.compat.calls import Desk, Reward, as_struct
+from assay_gateway.http.body import as_struct, read_json
+from assay_gateway.http.compat.calls import NO_GRADER, GraderName, Reward, TrainerScorer
+from assay_gateway.http.openapi import ApiDocs
 from assay_gateway.http.replies import json_reply
 from assay_gateway.service.service import Service
 
-PATH = "/compat/nemo-gym/{grader}/verify"
+_EXAMPLE = {
+    "responses_create_params": {"input": "What is 1 + 1? "},
+    "response": {"output": [{"type": "message", "role": "assistant", "content": [{"text": "The answer is 2."}]}]},
+    "expected_answer": "2",
+}
 
 
 @dataclass
@@ -57,18 +62,23 @@ class GymRequest:
     verifier_metadata: Any = None
 
 
-def add_route(app: FastAPI, service: Service) -> None:
-    desk = Desk(service, "nemo-gym", None, can_mask=True)
+def add_route(app: FastAPI, docs: ApiDocs, service: Service) -> None:
+    scorer = TrainerScorer(service, "nemo-gym", None, can_mask=True)
 
-    @app.post(PATH, summary="Verify a rollout for NeMo Gym", operation_id="nemo_gym")
-    async def verify(grader: str, request: Request) -> Response:
+    @app.post(
+        "/compat/nemo-gym/{grader}/verify",
+        summary="Verify a rollout for NeMo Gym",
+        operation_id="nemo_gym",
+        **docs.describe(takes=GymRequest, gives=dict, examples={"math": _EXAMPLE}, not_found=NO_GRADER),
+    )
+    async def verify(grader: GraderName, request: Request) -> Response:
         """The request again, with `reward`, and with `mask_sample` set if there is no grade."""
-        call = await desk.read_url(request, grader)
+        call = await scorer.read_url(request, grader)
         body = await read_json(request, service.settings)
         asked = as_struct(body, GymRequest)
         prompt, response = _prompt(asked.responses_create_params), _response(asked.response, call.options)
         task = build_task(grader, prompt, _label(asked), [response], call.options, body)
-        (reward,) = await desk.rewards(call, [task])
+        (reward,) = await scorer.rewards(call, [task])
         return json_reply(body | _verdict(reward, body))
 
 

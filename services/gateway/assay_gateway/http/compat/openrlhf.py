@@ -10,15 +10,16 @@ from assay._errors import InvalidTaskError
 from assay._transport import Unreadable
 from assay.integrations._no_grade import accuracy
 from assay.integrations._tasks import build_task
-from assay_gateway.http.body import read_json
-from assay_gateway.http.compat.calls import Call, Desk, as_struct
+from assay_gateway.http.body import as_struct, read_json
+from assay_gateway.http.compat.calls import NO_GRADER, Call, GraderName, Reward, TrainerScorer
 from assay_gateway.http.compat.queries import response_in
+from assay_gateway.http.openapi import ApiDocs
 from assay_gateway.http.replies import json_reply
 from assay_gateway.service.refusals import MalformedError
 from assay_gateway.service.service import Service
 
-PATH = "/compat/openrlhf/{grader}"
 PATIENCE_S = 170  # OpenRLHF waits 180 s
+_EXAMPLE = {"query": ["What is 1 + 1? The answer is 2."], "prompts": ["What is 1 + 1? "], "labels": ["2"]}
 
 
 @dataclass
@@ -39,13 +40,18 @@ class OpenRlhfReply:
     extra_logs: dict[str, float | list[float]]
 
 
-def add_route(app: FastAPI, service: Service) -> None:
-    desk = Desk(service, "openrlhf", PATIENCE_S)
+def add_route(app: FastAPI, docs: ApiDocs, service: Service) -> None:
+    scorer = TrainerScorer(service, "openrlhf", PATIENCE_S)
 
-    @app.post(PATH, summary="Give rewards to OpenRLHF", operation_id="openrlhf")
-    async def openrlhf(grader: str, request: Request) -> Response:
+    @app.post(
+        "/compat/openrlhf/{grader}",
+        summary="Give rewards to OpenRLHF",
+        operation_id="openrlhf",
+        **docs.describe(takes=OpenRlhfRequest, gives=OpenRlhfReply, examples={"math": _EXAMPLE}, not_found=NO_GRADER),
+    )
+    async def openrlhf(grader: GraderName, request: Request) -> Response:
         """The query string may hold the grader's options, and `fallback`: the reward to give in place of a 503."""
-        call = await desk.read_url(request, grader)
+        call = await scorer.read_url(request, grader)
         asked = as_struct(await read_json(request, service.settings), OpenRlhfRequest)
         labels = [None] * len(asked.query) if asked.labels is None else asked.labels
         if not len(asked.query) == len(asked.prompts) == len(labels):
@@ -55,17 +61,18 @@ def add_route(app: FastAPI, service: Service) -> None:
             tasks = _tasks(call, rows)
         else:  # searching for the prompt would hold up the event loop
             tasks = await asyncio.to_thread(_tasks, call, rows)
-        rewards = await desk.rewards(call, tasks)
-        return json_reply(
-            OpenRlhfReply(
-                _shaped([each.value for each in rewards]),
-                _shaped([accuracy(each.result, each.value) for each in rewards]),
-                {
-                    f"assay_{outcome}": _shaped([float(each.outcome == outcome) for each in rewards])
-                    for outcome in ("invalid_task", "fallback")
-                },
-            )
-        )
+        return json_reply(_reply(await scorer.rewards(call, tasks)))
+
+
+def _reply(rewards: list[Reward]) -> OpenRlhfReply:
+    return OpenRlhfReply(
+        rewards=_shaped([reward.value for reward in rewards]),
+        scores=_shaped([accuracy(reward.result, reward.value) for reward in rewards]),
+        extra_logs={
+            f"assay_{outcome}": _shaped([float(reward.outcome == outcome) for reward in rewards])
+            for outcome in ("invalid_task", "fallback")
+        },
+    )
 
 
 def _tasks(call: Call, rows: list[tuple[str, str, Any]]) -> list[Any]:
@@ -79,5 +86,5 @@ def _tasks(call: Call, rows: list[tuple[str, str, Any]]) -> list[Any]:
 
 
 def _shaped(values: list[float]) -> float | list[float]:
-    """OpenRLHF sends one query at a time, and wraps whatever comes back in a list of its own."""
+    """Unwrap a single number. OpenRLHF sends one query at a time, and wraps the reply in a list of its own."""
     return values[0] if len(values) == 1 else values

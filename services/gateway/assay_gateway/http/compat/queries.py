@@ -15,6 +15,7 @@ _ANCHOR = 16
 
 
 def response_in(query: str, prompt: str) -> str:
+    """What follows the prompt in a query. Raises InvalidTaskError if the prompt cannot be found."""
     if query.startswith(prompt):
         return query[len(prompt) :]
     wanted, _ = _skeleton(prompt[-MAX_SEARCHED:])
@@ -22,17 +23,21 @@ def response_in(query: str, prompt: str) -> str:
     if not wanted:
         return query
     uncut = seen.startswith(wanted[:_ANCHOR])
-    for search in (_after_ending, _after_overlap) if uncut else (_after_overlap, _after_ending):
+    searches = (_after_ending, _after_overlap) if uncut else (_after_overlap, _after_ending)
+    for search in searches:
         if length := search(seen, wanted):
-            return query[ends[length - 1] :].removeprefix(prompt[len(prompt.rstrip()) :])
+            trailing_space = prompt[len(prompt.rstrip()) :]
+            return query[ends[length - 1] :].removeprefix(trailing_space)
     raise InvalidTaskError("The prompt cannot be found in the query, so the response cannot be told from it.")
 
 
 def _skeleton(text: str) -> tuple[str, list[int]]:
     """The characters that survive a tokenizer, and for each the place in the text just after it."""
-    characters, ends = [], []
+    characters = []
+    ends = []
     for end, character in enumerate(text, 1):
-        for part in character if character.isascii() else unicodedata.normalize("NFKD", character):
+        parts = character if character.isascii() else unicodedata.normalize("NFKD", character)
+        for part in parts:
             if not part.isspace() and part != "\N{REPLACEMENT CHARACTER}":
                 characters.append(part)
                 ends.append(end)
@@ -40,13 +45,17 @@ def _skeleton(text: str) -> tuple[str, list[int]]:
 
 
 def _after_ending(seen: str, prompt: str) -> int:
-    """The prompt's last words may recur in it, as turn headers do, so they are passed as often as it has them."""
+    """Where the prompt's last words end in the query, or 0.
+
+    They may recur in the prompt, as turn headers do, so they are passed as often as it has them.
+    """
     if seen.startswith(prompt):
         return len(prompt)
     ending = prompt[-_ANCHOR:]
     in_prompt = in_query = -1
     while (in_prompt := prompt.find(ending, in_prompt + 1)) >= 0:
-        if (in_query := seen.find(ending, in_query + 1)) < 0:
+        in_query = seen.find(ending, in_query + 1)
+        if in_query < 0:
             return 0
     return in_query + len(ending)
 
@@ -59,5 +68,7 @@ def _after_overlap(seen: str, prompt: str) -> int:
         length = borders[at - 1]
         while length and text[at] != text[length]:
             length = borders[length - 1]
-        borders[at] = length + (text[at] == text[length])
+        if text[at] == text[length]:
+            length += 1
+        borders[at] = length
     return borders[-1] if borders[-1] >= min(_ANCHOR, len(prompt)) else 0

@@ -6,13 +6,14 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 
 from assay.integrations._tasks import build_task
-from assay_gateway.http.body import read_json
-from assay_gateway.http.compat.calls import Desk, as_struct
+from assay_gateway.http.body import as_struct, read_json
+from assay_gateway.http.compat.calls import NO_GRADER, GraderName, TrainerScorer
+from assay_gateway.http.openapi import ApiDocs
 from assay_gateway.http.replies import json_reply
 from assay_gateway.service.service import Service
 
-PATH = "/compat/slime/{grader}"
 PATIENCE_S = 110  # slime waits 120 s
+_EXAMPLE = {"prompt": "What is 1 + 1? ", "response": "The answer is 2.", "label": "2"}
 
 
 @dataclass
@@ -24,14 +25,19 @@ class SlimeRequest:
     label: Any = None
 
 
-def add_route(app: FastAPI, service: Service) -> None:
-    desk = Desk(service, "slime", PATIENCE_S)
+def add_route(app: FastAPI, docs: ApiDocs, service: Service) -> None:
+    scorer = TrainerScorer(service, "slime", PATIENCE_S)
 
-    @app.post(PATH, summary="Give a reward to slime", operation_id="slime")
-    async def slime(grader: str, request: Request) -> Response:
+    @app.post(
+        "/compat/slime/{grader}",
+        summary="Give a reward to slime",
+        operation_id="slime",
+        **docs.describe(takes=SlimeRequest, gives=float, examples={"math": _EXAMPLE}, not_found=NO_GRADER),
+    )
+    async def slime(grader: GraderName, request: Request) -> Response:
         """The query string may hold the grader's options, and `fallback`: the reward to give in place of a 503."""
-        call = await desk.read_url(request, grader)
+        call = await scorer.read_url(request, grader)
         sample = as_struct(await read_json(request, service.settings), SlimeRequest)
         task = build_task(grader, sample.prompt, sample.label, [sample.response], call.options)
-        (reward,) = await desk.rewards(call, [task])
+        (reward,) = await scorer.rewards(call, [task])
         return json_reply(reward.value)
