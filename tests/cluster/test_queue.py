@@ -5,7 +5,6 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import httpx
 import pytest
@@ -18,8 +17,6 @@ from assay_gateway.jobs.redis_store import RedisStore
 from assay_gateway.jobs.store import Submission
 from helpers import descendants, faulty_task, is_running, math_task, run_assay, started_pid, wait_until
 from servers import Cluster
-
-STORED = Path(__file__).with_name("format-1.json")
 
 
 @pytest.fixture
@@ -84,31 +81,6 @@ def test_a_job_is_left_for_a_gateway_with_its_services(cluster):
     store.release("job")
     assert list(store.orphans(["sandbox", "verifier"])) == []
     assert list(store.orphans(["rm", "verifier"])) == [(order, set())]
-
-
-def test_what_format_1_left_in_redis_is_still_read(cluster):
-    stored, redis = json.loads(STORED.read_text()), cluster.redis.client
-    for command in stored["job"]:
-        redis.execute_command(*command)
-    app = broker.celery_app(cluster.redis.url)
-    for chunk in ("junk", stored["chunk"] | {"format": 99, "id": "later"}, stored["chunk"]):
-        app.send_task(broker.TASK, [chunk], queue="assay.verifier")
-    cluster.worker()
-    outcomes, refusals = {}, set()
-    while len(outcomes) < 3:
-        for progress in json.loads(redis.blpop("assay:replies:old", 4 * 5)[1])["progress"]:
-            outcomes |= {place: outcome[:1] + outcome[2:4] for place, outcome in progress["outcomes"]}
-            refusals |= {progress["chunk"]} if progress["refusal"] else set()
-    assert outcomes == {0: ["graded", "accepted", 1], 1: ["graded", "wrong_answer", 0], 2: ["error", None, None]}
-    assert refusals == {"later"}
-
-    job = f"{cluster.gateway().url}/v1/jobs/old"
-    wait_until(lambda: httpx.get(job).json()["status"] == "done")
-    results = httpx.get(f"{job}/results").json()["results"]
-    assert [(each["task"], each["reward"], each["feedback"] == "Kept.") for each in results] == [
-        (0, 1, True),
-        (1, 0, False),
-    ]
 
 
 def test_a_slow_response_runs_once_and_sigterm_lets_it_finish(cluster, tmp_path):

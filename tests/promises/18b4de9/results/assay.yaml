@@ -1,0 +1,3 @@
+workers: 1
+plugins:
+  palindrome: my_graders:is_palindrome
