@@ -6,12 +6,14 @@ import pyarrow.parquet
 import pytest
 
 from assay import AssayError
-from assay._files.layout import Wishes
+from assay._files.layout_options import LayoutOptions
 from assay._files.problems import Problems
 from assay._files.reader import TaskFile
 from helpers import ROOT, as_lines, from_lines, run_assay
 
 USER, REPLY = {"role": "user", "content": "1+1?"}, {"role": "assistant", "content": "2"}
+SYSTEM, RETURNED = {"role": "system", "content": "Add."}, {"role": "tool", "content": "2"}
+CALL = {"role": "assistant", "tool_calls": [{"function": {"name": "add", "arguments": '{"a": 1, "b": 1}'}}]}
 MATH = {"grader": "math", "prompt": "1+1?", "response": "2", "reference": "2"}
 HUMAN_EVAL = {
     "task_id": "HumanEval/0",
@@ -32,12 +34,12 @@ MBPP = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read(*rows, problems=(), notes=None, **wishes):
+    def read(*rows, problems=(), notes=None, **options):
         (tmp_path / "rows").write_text(as_lines(rows))
         (tmp_path / "problems").write_text(as_lines(problems))
         joined = Problems(str(tmp_path / "problems"), None) if problems else None
         tell = None if notes is None else notes.append
-        with closing(TaskFile(str(tmp_path / "rows"), Wishes(**wishes), problems=joined, tell=tell)) as file:
+        with closing(TaskFile(str(tmp_path / "rows"), LayoutOptions(**options), problems=joined, tell=tell)) as file:
             return list(file.tasks())
 
     return read
@@ -66,6 +68,32 @@ def read(tmp_path):
 )
 def test_usual_layouts_need_no_flags(read, row, task):
     assert read(row) == [task]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "response", "unanswered"),
+    [
+        ([SYSTEM, USER], [CALL, RETURNED, REPLY], []),
+        ([USER, CALL, RETURNED, REPLY, USER], [CALL, RETURNED], []),
+        ([USER, SYSTEM], [REPLY], []),
+        ([SYSTEM], [CALL, RETURNED, REPLY], []),
+        ([USER], [CALL, RETURNED, REPLY], [USER]),
+    ],
+)
+def test_a_transcript_is_parted_after_the_last_user_message(read, prompt, response, unanswered):
+    (task,) = read({"messages": prompt + response + unanswered, "answer": "2"})
+    assert (task["prompt"], task["response"]) == (prompt, response)
+
+
+@pytest.mark.parametrize("column", ["response", "completion", "output"])
+def test_an_openai_object_stays_whole(read, column):
+    completion = {"object": "chat.completion", "choices": [{"message": CALL}]}
+    assert read({column: completion, "answer": "2"})[0]["response"] == completion
+
+
+def test_messages_name_the_callers_own_settings(read):
+    with pytest.raises(AssayError, match="Choose with --eval-prompt, as in --eval-prompt question"):
+        read({"question": "?", "problem": "?"}, parts=["prompt"], setting_names={"prompt": "--eval-prompt"})
 
 
 def test_the_columns_used_are_told_once(read):

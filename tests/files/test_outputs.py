@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from assay import AssayError, Result
 from assay._contract import RESULT_FIELDS
-from assay._files.cells import guarded, unguarded
+from assay._files.cells import unguarded
 from assay._files.rows import RowFile
+from assay_tools.output.columns import MAX_SPREAD_COLUMNS
 from assay_tools.output.results import ResultFile
-from assay_tools.output.writer import MAX_SPREAD_COLUMNS, Output
+from assay_tools.output.spreadsheet import guarded
+from assay_tools.output.writer import Output
 from helpers import as_lines, math_task, run_assay
 
 GRADED = {"status": "graded", "reward": -0.5, "correct": False, "verdict": "wrong_answer"}

@@ -1,43 +1,40 @@
-"""What a table's cells hold. They stay text, unless their column can only be a list or an object."""
+"""What a table's cells hold. They stay text, unless they can only be a list, an object or a chat."""
 
 import ast
 import re
 import warnings
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from assay import _json
-from assay._files.names import GROUPS, ROLES, plain
+from assay._files.chats import is_chat, is_structured_response
+from assay._files.names import GROUPS, PROMPT_COLUMNS, RESPONSE_COLUMNS, plain
 
-_NESTING = frozenset({"metadata", "options", "reward_model", "extra_info", "details", "components"})
-_STRUCTURED = GROUPS | _NESTING | {"messages", "test_list", "test_imports", "challenge_test_list"}
-_RESPONSES = frozenset(name for tier in ROLES["response"] for name in tier) - GROUPS
-_PROMPTS = frozenset(name for tier in ROLES["prompt"] for name in tier)
-_MESSAGES = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content)["']""")
-_FORMULA = re.compile(r"('*)(?:[\t\r]|\s*[=+\-@＝＋－＠])")
-_NUMBER = re.compile(r"-\d+(?:\.\d+)?(?:[eE][+-]?\d+)?")
+FORMULA_START = re.compile(r"(?P<apostrophes>'*)(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+"""What makes a spreadsheet take a cell for a formula, after any apostrophes that guard against that."""
+
+_OBJECT_COLUMNS = frozenset({"metadata", "options", "reward_model", "extra_info", "details", "components"})
+_LIST_COLUMNS = GROUPS | {"messages", "test_list", "test_imports", "challenge_test_list"}
+_STRUCTURED_COLUMNS = _OBJECT_COLUMNS | _LIST_COLUMNS
+_CHAT_KEY = re.compile(r"""["'](?:role|object)["']\s*:""")
 _STRING = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _ADJACENT_STRINGS = re.compile(r"'\s*'")
 
 
-def guarded(text: str) -> str:
-    """With a leading apostrophe where a spreadsheet would see a formula. `unguarded` undoes it."""
-    start = _FORMULA.match(text)
-    if not start or _NUMBER.fullmatch(text):
-        return text
-    # One apostrophe at each end is a quotation and never a guard, so such a text gets none and no other becomes one.
-    added = {0: 2, 1: 0}.get(len(start[1]), 1) if text.endswith("'") else 1
-    return "'" * added + text
-
-
 def unguarded(cell: str) -> str:
-    start = _FORMULA.match(cell) if cell.startswith("'") else None
+    """A cell without the apostrophes that were put before it so that a spreadsheet sees no formula."""
+    start = FORMULA_START.match(cell) if cell.startswith("'") else None
     if not start:
         return cell
-    return cell[{1: 0, 2: 2}.get(len(start[1]), 1) if cell.endswith("'") else 1 :]
+    if cell.endswith("'") and start["apostrophes"] == "'":  # a quotation, which is never a guard
+        return cell
+    if cell.endswith("'") and start["apostrophes"] == "''":  # guarded twice, so as not to look like a quotation
+        return cell[2:]
+    return cell[1:]
 
 
 def structure_in(cell: str) -> Any:
-    """A list or an object, written as JSON or as pandas writes one; else None."""
+    """The list or object in a cell, written as JSON or as pandas writes one; else None."""
     cell = cell.strip()
     if not cell.startswith(("[", "{")):
         return None
@@ -54,44 +51,90 @@ def structure_in(cell: str) -> Any:
         return None
 
 
-class Columns:
-    """Makes a table's row into what the same row would be in JSON."""
+def prompt_in(cell: str) -> Any:
+    """The chat messages in a cell, or else its text."""
+    value = _possible_chat(cell)
+    return value if is_chat(value) else cell
 
-    def __init__(self, names: list[str], response_column: str | None) -> None:
-        self._columns = []
-        for name in names:
-            parent, dot, key = name.partition(".")
-            nested = bool(dot) and plain(parent) in _NESTING
-            self._columns.append((name, plain(parent) if nested else plain(name), key if nested else None))
-        self._responses = _RESPONSES | {plain(response_column or "response")}
+
+def response_in(cell: str) -> Any:
+    """The chat messages or the OpenAI object in a cell, or else its text."""
+    value = _possible_chat(cell)
+    return value if is_structured_response(value) else cell
+
+
+def _possible_chat(cell: str) -> Any:
+    is_worth_parsing = cell.lstrip().startswith(("[", "{")) and _CHAT_KEY.search(cell)
+    return structure_in(cell) if is_worth_parsing else None
+
+
+class _Column(NamedTuple):
+    name: str
+    field: str
+    """Its plain name or, for one like `metadata.level`, that of the object that it is part of."""
+    key: str | None
+    """Its key in that object."""
+
+
+class Columns:
+    """Makes a table's row into what the same row would be in JSON. `fields` name the columns of a task's parts."""
+
+    def __init__(self, names: list[str], fields: Mapping[str, str]) -> None:
+        self._columns = [_column(name) for name in names]
+        self._responses = RESPONSE_COLUMNS | {plain(fields.get("response", "response"))}
+        self._prompts = PROMPT_COLUMNS | {plain(fields.get("prompt", "prompt"))}
 
     def row(self, cells: dict[str, str]) -> dict[str, Any]:
-        """Raises ValueError, naming the column, for a cell that cannot be what its column needs."""
+        """Read a row's cells. Raises ValueError, naming the column, for one that cannot be what its column needs."""
         row: dict[str, Any] = {}
-        nested: dict[str, dict[str, Any]] = {}
-        for name, kind, key in self._columns:
-            cell = cells[name]
-            if key is not None:
-                if cell:
-                    nested.setdefault(kind, {})[key] = _option(cell) if kind == "options" else cell
-            elif kind in _STRUCTURED and cell.strip():
-                row[name] = structure_in(cell)
-                if row[name] is None:
-                    raise ValueError(f"`{name}` must hold a JSON {'object' if kind in _NESTING else 'list'}")
-            elif kind in _PROMPTS and _MESSAGES.match(cell):
-                row[name] = structure_in(cell) or cell
-            else:
-                row[name] = cell if cell.strip() or kind in self._responses else None
-        for kind, values in nested.items():
-            name = next((name for name, each, key in self._columns if each == kind and key is None), kind)
+        objects: dict[str, dict[str, Any]] = {}
+        for column in self._columns:
+            cell = cells[column.name]
+            if column.key is None:
+                row[column.name] = self._value(column, cell)
+            elif cell:
+                value = _option(cell) if column.field == "options" else cell
+                objects.setdefault(column.field, {})[column.key] = value
+        for field, values in objects.items():
+            name = self._name_of_whole(field)
             whole = row.get(name)
             row[name] = whole | values if isinstance(whole, dict) else values
         return row
 
+    def _value(self, column: _Column, cell: str) -> Any:
+        if not cell.strip():
+            is_one_response = column.field in self._responses and column.field not in GROUPS
+            return cell if is_one_response else None
+        if column.field in _STRUCTURED_COLUMNS:
+            value = structure_in(cell)
+            if value is None:
+                kind = "object" if column.field in _OBJECT_COLUMNS else "list"
+                raise ValueError(f"`{column.name}` must hold a JSON {kind}")
+            return value
+        if column.field in self._responses:
+            return response_in(cell)
+        return prompt_in(cell) if column.field in self._prompts else cell
+
+    def _name_of_whole(self, field: str) -> str:
+        """The column that holds an object whole, beside those that hold a key each."""
+        for column in self._columns:
+            if column.field == field and column.key is None:
+                return column.name
+        return field
+
+
+def _column(name: str) -> _Column:
+    parent, dot, key = name.partition(".")
+    if dot and plain(parent) in _OBJECT_COLUMNS:
+        return _Column(name, plain(parent), key)
+    return _Column(name, plain(name), None)
+
 
 def _option(cell: str) -> Any:
-    word = cell.strip()
+    """An option's value: a number, `TRUE` or other JSON, or else text."""
+    text = cell.strip()
+    as_json = text.lower() if text.isalpha() else text
     try:
-        return _json.loads((word.lower() if word.isalpha() else word).encode(errors="replace"))
+        return _json.loads(as_json.encode(errors="replace"))
     except ValueError:
-        return word
+        return text

@@ -1,223 +1,275 @@
 """Which of a row's columns make which part of a task."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
 from assay._errors import InvalidTaskError
+from assay._files.benchmarks import benchmark_of, code_fields
 from assay._files.cells import structure_in
-from assay._files.names import PROBLEM_COLUMNS, ROLES, follow, plain
-from assay._files.problems import benchmark_of, code_fields
+from assay._files.chats import is_chat, is_message, split_transcript
+from assay._files.layout_options import LayoutOptions
+from assay._files.names import BENCHMARK_COLUMNS, REFERENCE_COLUMNS, RESPONSE_COLUMNS, ROLES, follow, free_name, plain
 from assay._text import shorten
 from assay._verl_rows import grader_for, task_fields
 
 _OWN_FIELDS = ("grader", "options", "metadata")
+_RESPONSE_FIELDS = ["response", "responses"]
 _TEXT_GRADERS = ("math", "choice", "text", "judge")
 """Their references may look like JSON and still be text."""
 _OBJECTS = re.compile(r"""\s*(?:\[\s*)?\{\s*["']""")
 _WORKED_ANSWER = re.compile(r"\n#### *([^\n]+)\s*\Z")
+"""How GSM8K's solutions end."""
+_LONGEST_WORKED_ANSWER = 500
 _NAMES_SHOWN = 20
 
 
 class LayoutError(InvalidTaskError):
-    """No row with these columns can be read until a flag says how."""
+    """No row with these columns can be read until the user names the column for this part."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class Wishes:
-    grader: str | None = None
-    fields: Mapping[str, str] = field(default_factory=dict)
-    """The field that a flag names for a part of the task."""
-    parts: Sequence[str] = tuple(ROLES)
-    """The parts to look for. Without `response`, the rows are problems, and their known solutions are kept."""
+    def __init__(self, message: str, part: str) -> None:
+        super().__init__(message)
+        self.part = part
 
 
 class Layout:
-    """Made once for each set of columns."""
+    """Makes tasks of the rows that have one set of columns."""
 
-    def __init__(self, names: Sequence[str], wishes: Wishes) -> None:
-        self._names, self._wishes = names, wishes
-        self._columns: dict[str, list[str]] = {}
+    def __init__(self, names: Sequence[str], options: LayoutOptions) -> None:
+        self._names = names
+        self._options = options
+        self._by_plain_name: dict[str, list[str]] = {}
         for name in names:
-            self._columns.setdefault(plain(name), []).append(name)
-        is_given = "reference" in self._columns or "reference" in wishes.fields
-        self._benchmark = None if is_given else benchmark_of(self._columns)
-        has_answer = any(name in self._columns for tier in ROLES["reference"] for name in tier)
-        self._is_verl = not is_given and "reward_model" in self._columns
-        self._is_verl &= "data_source" in self._columns or not has_answer
-        special = ("reference",) if self._benchmark or self._is_verl else ()
-        self._sources = {part: found for part in wishes.parts if part not in special and (found := self._find(part))}
-        if self._benchmark == "MBPP" and "text" in self._columns:
-            self._sources.setdefault("prompt", self._columns["text"])
-        self._chat = self._one("messages") if not {"prompt", "response"} <= self._sources.keys() else None
-        self._own = {name: column for name in _OWN_FIELDS if (column := self._one(name))}
-        used = {self._chat, *self._own.values()}
-        used.update(
-            name for part, found in self._sources.items() for name in found if part != "id" or plain(name) == part
-        )
-        if self._benchmark:
-            used.update(name for name in names if plain(name) in PROBLEM_COLUMNS)
-        if self._is_verl:
-            used.update(self._columns["reward_model"])
-        if "response" not in wishes.parts:
-            used.update(name for name in names if any(plain(name) in tier for tier in ROLES["response"]))
+            self._by_plain_name.setdefault(plain(name), []).append(name)
+
+        has_own_reference = self._is_given("reference")
+        self._benchmark = None if has_own_reference else benchmark_of(self._by_plain_name)
+        self._is_verl = not has_own_reference and self._looks_like_verl()
+        self._sources = self._find_sources()
+        """The columns or paths that hold each part."""
+        self._reference_is_renamed = any(plain(name) != "reference" for name in self._sources.get("reference", ()))
+        self._parts_from_chat = [
+            part for part in ("response", "prompt") if part in options.parts and part not in self._sources
+        ]
+        self._chat = self._column("messages") if self._parts_from_chat else None
+        self._own = {name: column for name in _OWN_FIELDS if (column := self._column(name))}
+        used = self._used_columns()
         self._others = [name for name in names if name not in used]
-        self._is_foreign = any(plain(name) != "reference" for name in self._sources.get("reference", ()))
 
     @property
     def lacks_response(self) -> bool:
-        return "response" in self._wishes.parts and "response" not in self._sources and not self._chat
+        return "response" in self._parts_from_chat and not self._chat
 
     def no_response(self) -> str:
-        return f"No column holds the response. Name its field with --response. The columns are: {self._listed()}."
+        """The complaint that no response was found."""
+        setting = self._options.setting("response")
+        return f"No column holds the response. Name its field with {setting}. The columns are: {self._listed()}."
 
     def describe(self) -> str | None:
-        """None if every column is used under its own name."""
-        found = {part: " or ".join(names) for part, names in self._sources.items()}
-        if self._chat:
-            found = {part: self._chat for part in ("response", "prompt") if part in self._wishes.parts} | found
-        if self._benchmark or self._is_verl:
-            found["reference"] = f"{self._benchmark}'s tests" if self._benchmark else "reward_model.ground_truth"
-        if not (self._wishes.grader or "grader" in self._own) and "reference" in self._wishes.parts:
+        """Say where each part comes from. None if every column is used under its own name."""
+        origins = dict.fromkeys(self._parts_from_chat, self._chat) if self._chat else {}
+        origins |= {part: " or ".join(names) for part, names in self._sources.items()}
+        if self._benchmark:
+            origins["reference"] = f"{self._benchmark}'s tests"
+        elif self._is_verl:
+            origins["reference"] = "reward_model.ground_truth"
+        origins = {part: shorten(origin, 60) for part, origin in origins.items()}
+        names_grader = self._options.grader or "grader" in self._own
+        if not names_grader and "reference" in self._options.parts:
             if self._is_verl:
-                found["grader"] = "data_source"
-            elif self._is_foreign:
-                found["grader"] = "math, unless --grader names another"
-        if all(name in (part, f"{part}s", "response or responses") for part, name in found.items()):
+                origins["grader"] = "data_source"
+            elif self._reference_is_renamed:
+                origins["grader"] = f"math, unless {self._options.setting('grader')} names another"
+        if all(origin in (part, f"{part}s", "response or responses") for part, origin in origins.items()):
             return None
-        return ", ".join(f"{part} = {shorten(name, 60)}" for part, name in found.items())
+        return ", ".join(f"{part} = {origin}" for part, origin in origins.items())
 
     def task(self, row: dict[str, Any], *, from_text: bool) -> dict[str, Any]:
-        """`from_text` is for a table, where an object can only be written as text."""
-        task = {name: value for name, column in self._own.items() if (value := row[column]) is not None}
-        extra = {name: value for name in self._others if (value := row[name]) is not None or not from_text}
-        for part, names in self._sources.items():
-            self._set(task, part, names, row)
+        """Make a row's task. `from_text` is for a table, where an object can only be written as text."""
+        task = {name: row[column] for name, column in self._own.items() if row[column] is not None}
+        others = {name: row[name] for name in self._others if row[name] is not None or not from_text}
+        for part in self._sources:
+            if part == "response":
+                self._add_responses(task, row)
+            else:
+                self._add_part(task, part, row)
         # A column with a usual name may be something else, such as the number of a problem.
-        if (
-            "prompt" in task
-            and "prompt" not in (*self._columns, *self._wishes.fields)
-            and not _is_prompt(task["prompt"])
-        ):
-            extra[self._sources["prompt"][0]] = task.pop("prompt")
-        if self._chat and "response" in self._sources and not _is_chat(row[self._chat]):
-            extra[self._chat] = row[self._chat]
+        if "prompt" in task and not self._is_given("prompt") and not _is_prompt(task["prompt"]):
+            others[self._sources["prompt"][0]] = task.pop("prompt")
+        if self._chat and "response" in self._sources and not is_chat(row[self._chat]):
+            others[self._chat] = row[self._chat]
         elif self._chat:
             self._add_chat(task, row[self._chat])
         if from_text:
             task |= {name: task[name].strip() for name in ("grader", "id") if isinstance(task.get(name), str)}
-        if "grader" not in task and self._wishes.grader:
-            task["grader"] = self._wishes.grader
-        solution = self._add_reference(task, row, from_text) if "reference" in self._wishes.parts else None
-        if solution and "response" not in self._wishes.parts:
-            extra.setdefault("solution", solution)
-        if extra and isinstance(metadata := task.get("metadata") or {}, dict):
-            task["metadata"] = metadata = dict(metadata)
-            for name, value in extra.items():
-                while name in metadata:
-                    name = f"column_{name}"
-                metadata[name] = value
+        if self._options.grader:
+            task.setdefault("grader", self._options.grader)
+        if "reference" in self._options.parts:
+            solution = self._add_reference(task, row, from_text)
+            if solution and "response" not in self._options.parts:
+                others.setdefault("solution", solution)
+        _add_metadata(task, others)
         return task
 
-    def _set(self, task: dict[str, Any], part: str, names: list[str], row: dict[str, Any]) -> None:
-        for name in names:
-            value, kind = follow(row, name), plain(name)
-            if value is None or (part == "id" and kind != "id" and type(value) not in (str, int)):
-                continue
-            if part != "response":
+    def _add_part(self, task: dict[str, Any], part: str, row: dict[str, Any]) -> None:
+        for name in self._sources[part]:
+            value = follow(row, name)
+            is_no_id = part == "id" and plain(name) != "id" and type(value) not in (str, int)
+            if value is not None and not is_no_id:
                 task[part] = value
-            elif kind in ("response", "responses") and part not in self._wishes.fields:
-                task[kind] = value
+
+    def _add_responses(self, task: dict[str, Any], row: dict[str, Any]) -> None:
+        for name in self._sources["response"]:
+            value = follow(row, name)
+            if value is None:
+                continue
+            if plain(name) in _RESPONSE_FIELDS and "response" not in self._options.fields:
+                task[plain(name)] = value
             else:
-                is_group = isinstance(value, list) and not (value and _is_message(value[0]))
-                task["responses" if is_group else "response"] = _as_text(value)
-        if part == "response" and task.get("response") == "" and "responses" in task:
+                task["responses" if _is_group(value) else "response"] = _as_text(value)
+        if task.get("response") == "" and "responses" in task:  # a table's empty cell
             del task["response"]
 
     def _add_chat(self, task: dict[str, Any], messages: Any) -> None:
-        if not _is_chat(messages):
+        if not is_chat(messages):
             raise InvalidTaskError(f"`{self._chat}` must be a list of chat messages, each with `role` and `content`.")
-        last = max((at for at, each in enumerate(messages) if each["role"] == "assistant"), default=len(messages))
-        if "response" not in self._sources and "response" in self._wishes.parts:
-            if last == len(messages):
-                raise InvalidTaskError(f"`{self._chat}` has no assistant message. Name the response with --response.")
-            task["response"] = messages[last : last + 1]
-        elif last < len(messages) - 1:  # that turn is history, and the reply is still to come
-            last = len(messages)
-        if last:
-            task.setdefault("prompt", messages[:last])
+        prompt, response = split_transcript(messages)
+        if "response" in self._parts_from_chat:
+            if not response:
+                setting = self._options.setting("response")
+                raise InvalidTaskError(f"`{self._chat}` has no assistant message. Name the response with {setting}.")
+            task["response"] = response
+        elif not response or messages[-1]["role"] != "assistant":  # all is history, and the reply is still to come
+            prompt = messages
+        elif "response" in self._sources:  # it takes the place of the last message alone
+            prompt = messages[:-1]
+        if prompt:
+            task.setdefault("prompt", prompt)
 
     def _add_reference(self, task: dict[str, Any], row: dict[str, Any], from_text: bool) -> str | None:
-        """Returns the known solution, where the layout has one."""
-        solution = None
+        """Settle the task's reference and grader. Returns the known solution, where the layout has one."""
         if self._benchmark:
             task["reference"], solution = code_fields({plain(name): value for name, value in row.items()})
             task.setdefault("grader", "code")
-        elif self._is_verl:
-            truth = follow(row, "reward_model.ground_truth")
-            grader = task.get("grader") or _verl_grader(follow(row, "data_source"))
-            if isinstance(grader, str):
-                given = task_fields(grader, truth, follow(row, "extra_info"), graders=[grader])
-                task |= given | {name: task[name] for name in ("options",) if name in task}
-        elif isinstance(reference := task.get("reference"), str):
-            if self._is_foreign and (final := _WORKED_ANSWER.search(reference[-500:])):  # GSM8K
-                task["reference"], solution = final[1].strip(), reference
+            return solution
+        if self._is_verl:
+            self._add_verl_fields(task, row)
+            return None
+        solution = None
+        if isinstance(reference := task.get("reference"), str):
+            worked = _WORKED_ANSWER.search(reference[-_LONGEST_WORKED_ANSWER:]) if self._reference_is_renamed else None
+            if worked:
+                solution = reference
+                task["reference"] = worked[1].strip()
             elif from_text and task.get("grader") not in _TEXT_GRADERS and _OBJECTS.match(reference):
                 task["reference"] = structure_in(reference) or reference
-        if self._is_foreign and not isinstance(task.get("reference"), dict):
+        if self._reference_is_renamed and not isinstance(task.get("reference"), dict):
             task.setdefault("grader", "math")
         return solution
 
-    def _find(self, part: str) -> list[str]:
-        if (path := self._wishes.fields.get(part)) is not None:
-            if path in self._names or plain(path) not in self._columns:
-                if path not in self._names and plain(path.partition(".")[0]) not in self._columns:
-                    raise LayoutError(f"--{part} names {path!r}, but the columns are: {self._listed()}.")
-                return [path]
-            return self._columns[plain(path)][:1]
-        taken = {plain(path) for path in self._wishes.fields.values()}
+    def _add_verl_fields(self, task: dict[str, Any], row: dict[str, Any]) -> None:
+        try:
+            grader = task.get("grader") or grader_for(follow(row, "data_source"))
+        except InvalidTaskError as error:
+            raise InvalidTaskError(f"{error} Name one with {self._options.setting('grader')}.") from None
+        if not isinstance(grader, str):  # the engine says so
+            return
+        truth = follow(row, "reward_model.ground_truth")
+        fields = task_fields(grader, truth, follow(row, "extra_info"), graders=[grader])
+        if "options" in task:
+            fields.pop("options", None)
+        task |= fields
+
+    def _is_given(self, part: str) -> bool:
+        """Whether a part has its own name or was named by the user, so that nothing is guessed."""
+        return part in self._by_plain_name or part in self._options.fields
+
+    def _looks_like_verl(self) -> bool:
+        has_answer = not REFERENCE_COLUMNS.isdisjoint(self._by_plain_name)
+        return "reward_model" in self._by_plain_name and ("data_source" in self._by_plain_name or not has_answer)
+
+    def _find_sources(self) -> dict[str, list[str]]:
+        sources = {}
+        for part in self._options.parts:
+            if part == "reference" and (self._benchmark or self._is_verl):
+                continue
+            found = self._named(part) if part in self._options.fields else self._guessed(part)
+            if found:
+                sources[part] = found
+        if self._benchmark == "MBPP" and "text" in self._by_plain_name:
+            sources.setdefault("prompt", self._by_plain_name["text"])
+        return sources
+
+    def _named(self, part: str) -> list[str]:
+        """The column or path that the user named for a part."""
+        path = self._options.fields[part]
+        if path in self._names:
+            return [path]
+        if plain(path) in self._by_plain_name:
+            return self._by_plain_name[plain(path)][:1]
+        if plain(path.partition(".")[0]) in self._by_plain_name:
+            return [path]
+        setting = self._options.setting(part)
+        raise LayoutError(f"{setting} names {path!r}, but the columns are: {self._listed()}.", part)
+
+    def _guessed(self, part: str) -> list[str]:
+        """The column with the strongest of a part's usual names. Only `response` and `responses` may come together."""
+        taken = {plain(path) for path in self._options.fields.values()}
         for tier in ROLES[part]:
-            found = [column for name in tier if name not in taken for column in self._columns.get(name, ())]
-            if part in found and tier != ROLES["response"][0]:
+            found = [column for name in tier if name not in taken for column in self._by_plain_name.get(name, ())]
+            if part in found and part != "response":
                 return [part]
-            if len(found) > 1 and sorted(map(plain, found)) != ["response", "responses"]:
+            if len(found) > 1 and sorted(map(plain, found)) != _RESPONSE_FIELDS:
                 choices = " and ".join(f"`{shorten(name, 60)}`" for name in found)
-                raise LayoutError(
-                    f"{choices} could each be the {part}. Choose with --{part}, as in --{part} {found[0]}."
-                )
+                advice = f"Choose with {self._options.setting(part)}, as in {self._options.example(part, found[0])}."
+                raise LayoutError(f"{choices} could each be the {part}. {advice}", part)
             if found:
                 return found
         return []
 
-    def _one(self, name: str) -> str | None:
-        return name if name in self._names else next(iter(self._columns.get(name, ())), None)
+    def _used_columns(self) -> set[str | None]:
+        """Those that stay out of the metadata. An id under another name goes there too."""
+        used = {self._chat, *self._own.values()}
+        for part, found in self._sources.items():
+            used.update(name for name in found if part != "id" or plain(name) == "id")
+        plain_names: set[str] = set()
+        if self._benchmark:
+            plain_names |= BENCHMARK_COLUMNS
+        if self._is_verl:
+            plain_names.add("reward_model")
+        if "response" not in self._options.parts:
+            plain_names |= RESPONSE_COLUMNS
+        return used | {name for name in self._names if plain(name) in plain_names}
+
+    def _column(self, name: str) -> str | None:
+        """The column of that name, however it is spelled."""
+        return name if name in self._names else next(iter(self._by_plain_name.get(name, ())), None)
 
     def _listed(self) -> str:
         return ", ".join(shorten(name, 40) for name in self._names[:_NAMES_SHOWN]) or "none"
 
 
-def _verl_grader(data_source: Any) -> str:
-    try:
-        return grader_for(data_source)
-    except InvalidTaskError as error:
-        raise InvalidTaskError(f"{error} Name one with --grader.") from None
-
-
-def _is_message(value: Any) -> bool:
-    return isinstance(value, dict) and "role" in value
-
-
-def _is_chat(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_message, value))
+def _add_metadata(task: dict[str, Any], columns: dict[str, Any]) -> None:
+    own = task.get("metadata") or {}
+    if not columns or not isinstance(own, dict):
+        return
+    metadata = dict(own)
+    for name, value in columns.items():
+        metadata[free_name(name, metadata)] = value
+    task["metadata"] = metadata
 
 
 def _is_prompt(value: Any) -> bool:
-    return isinstance(value, str) or _is_chat(value)
+    return isinstance(value, str) or is_chat(value)
+
+
+def _is_group(value: Any) -> bool:
+    """Whether a value is several responses, and not one response's messages."""
+    return isinstance(value, list) and not (value and is_message(value[0]))
 
 
 def _as_text(value: Any) -> Any:
-    """A column of short answers is often stored as numbers."""
-    if isinstance(value, list):
-        return [_as_text(item) for item in value] if not any(isinstance(item, list) for item in value) else value
+    """Make text of numbers, as which a column of short answers is often stored."""
+    if isinstance(value, list) and not any(isinstance(item, list) for item in value):
+        return [_as_text(item) for item in value]
     return str(value) if type(value) in (int, float) else value

@@ -1,7 +1,8 @@
 """What columns are called in the files that people have."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from itertools import chain
 from typing import Any
 
 from assay._contract import RESULT_FIELDS, TASK_FIELDS
@@ -27,23 +28,32 @@ ROLES: dict[str, tuple[tuple[str, ...], ...]] = {
     "id": (("id",), ("task_id",), ("problem_id",), ("question_id",), ("unique_id",), ("uid",)),
 }
 GROUPS = frozenset({"responses", "completions", "generations", "predictions"})
-PROBLEM_COLUMNS = frozenset(
-    {"test", "entry_point", "canonical_solution", "test_list", "test_setup_code", "test_imports"}
-    | {"challenge_test_list", "text", "code"}
+"""The response columns that always hold a list."""
+RESPONSE_COLUMNS = frozenset(chain(*ROLES["response"]))
+REFERENCE_COLUMNS = frozenset(chain(*ROLES["reference"]))
+PROMPT_COLUMNS = frozenset(chain(*ROLES["prompt"]))
+ID_COLUMNS = frozenset(chain(*ROLES["id"]))
+BENCHMARK_COLUMNS = frozenset(
+    {"test", "entry_point", "canonical_solution"}  # HumanEval
+    | {"text", "code", "test_list", "test_setup_code", "test_imports", "challenge_test_list"}  # MBPP
 )
-"""Those of HumanEval and MBPP."""
-TASK_COLUMNS = frozenset(
-    {name for tiers in ROLES.values() for tier in tiers for name in tier}
+TASK_COLUMNS = (
+    RESPONSE_COLUMNS
+    | REFERENCE_COLUMNS
+    | PROMPT_COLUMNS
+    | ID_COLUMNS
     | {*TASK_FIELDS, "messages", "data_source", "reward_model"}
 )
-KNOWN = TASK_COLUMNS | PROBLEM_COLUMNS | frozenset(RESULT_FIELDS)
+KNOWN = TASK_COLUMNS | BENCHMARK_COLUMNS | frozenset(RESULT_FIELDS)
 
 _WORD_BREAK = re.compile(r"[\s-]+|(?<=[a-z])(?=[A-Z])")
 
 
 def plain(name: str) -> str:
-    """`Ground Truth`, `groundTruth` and `GROUND-TRUTH` are all `ground_truth`."""
-    return lowered if (lowered := name.lower()) in KNOWN else _WORD_BREAK.sub("_", name.strip()).lower()
+    """A name in its plain spelling: `Ground Truth`, `groundTruth` and `GROUND-TRUTH` are all `ground_truth`."""
+    if name.lower() in KNOWN:
+        return name.lower()
+    return _WORD_BREAK.sub("_", name.strip()).lower()
 
 
 def follow(value: Any, path: str) -> Any:
@@ -55,13 +65,20 @@ def follow(value: Any, path: str) -> Any:
     first, dot, rest = path.partition(".")
     if dot and first in value:
         return follow(value[first], rest)
-    keys = {plain(key): key for key in value}
-    if (key := keys.get(plain(path))) is not None:
-        return value[key]
-    return follow(value[key], rest) if dot and (key := keys.get(plain(first))) is not None else None
+    by_plain_name = {plain(key): item for key, item in value.items()}
+    if plain(path) in by_plain_name:
+        return by_plain_name[plain(path)]
+    return follow(by_plain_name.get(plain(first)), rest) if dot else None
 
 
 def field_of(row: Mapping[str, Any], path: str) -> Any:
     """A field of a task or a result, whose own columns were moved into its metadata."""
     value = follow(row.get("metadata"), path) if path not in row else None
     return follow(row, path) if value is None else value
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """The name under which a column is kept, where its own may be taken."""
+    while name in taken:
+        name = f"column_{name}"
+    return name

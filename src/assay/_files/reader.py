@@ -2,45 +2,48 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from assay._contract import TASK_FIELDS
 from assay._errors import AssayError, InvalidTaskError
 from assay._files.json_rows import Row
-from assay._files.layout import Layout, LayoutError, Wishes
+from assay._files.layout import Layout, LayoutError
+from assay._files.layout_options import LayoutOptions
 from assay._files.names import follow, plain
 from assay._files.problems import Problems
 from assay._files.rows import RowFile
 from assay._transport import Unreadable, task_id
 
-_FIELDS = frozenset(TASK_FIELDS)
+_TASK_FIELDS = frozenset(TASK_FIELDS)
 _LAYOUTS_KEPT = 1000
 _LAYOUTS_TOLD = 5
 
 
 class TaskFile:
-    """`tell` hears which columns are used, where they do not have a task's own names."""
+    """An open file of tasks. `tell` hears which columns are used, where they do not have a task's own names."""
 
     def __init__(
         self,
         path: str,
-        wishes: Wishes,
+        options: LayoutOptions,
         *,
         problems: Problems | None = None,
         tell: Callable[[str], None] | None = None,
         name: str | None = None,
     ) -> None:
-        named = [plain(field.partition(".")[0]) for field in wishes.fields.values()]
-        self.file = RowFile(path, name=name, also_known=named)
-        self._wishes, self._problems, self._tell = wishes, problems, tell
+        self.file = RowFile(path, name=name, fields=options.fields)
+        self._options = options
+        self._problems = problems
+        self._tell = tell
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._told: set[str] = set()
-        self._started = False
+        self._is_first_row = True
 
     @property
     def identities(self) -> list[os.stat_result]:
-        """Of the files that are read, which must never be written."""
+        """Those of the files that are read, which must never be written."""
         return [self.file.identity, *([self._problems.identity] if self._problems else [])]
 
     def close(self) -> None:
@@ -50,63 +53,75 @@ class TaskFile:
         return chain.from_iterable(self.batches())
 
     def batches(self) -> Iterator[list[Row]]:
-        return (list(map(self.task, rows)) for rows in self.file.batches(self._wishes.fields.get("response")))
+        return (list(map(self.task, rows)) for rows in self.file.batches())
 
     def task(self, row: Row) -> Row:
+        """A row's task, or why it makes none. Raises AssayError if even the first row's layout is unclear."""
         if isinstance(row, Unreadable):
             return row
         try:
-            return self._task(row)
+            return self.task_or_raise(row)
         except InvalidTaskError as error:
-            if isinstance(error, LayoutError) and not self._started:
+            if isinstance(error, LayoutError) and self._is_first_row:
                 raise AssayError(f"{self.file.name}: {error}") from None
             return Unreadable(str(error), self._what_is_known(row))
         finally:
-            self._started = True
+            self._is_first_row = False
 
-    def _task(self, row: dict[str, Any]) -> Row:
+    def task_or_raise(self, row: dict[str, Any]) -> Row:
+        """A row's task, which is `Unreadable` if it lacks a part. Raises InvalidTaskError if none can be made."""
         from_text = self.file.is_table
         if self._problems:
-            row, from_text = self._problems.joined(row), from_text or self._problems.is_table
-        if from_text or self._wishes.fields or not _FIELDS.issuperset(row):
-            layout = self._layout(tuple(row))
-            if layout.lacks_response and (self.file.is_table or self.file.parquet):
-                raise LayoutError(layout.no_response())
-            task = layout.task(row, from_text=from_text)
-            if layout.lacks_response:
-                return Unreadable(layout.no_response(), task)
-        else:
-            task = row | {"grader": self._wishes.grader} if row.get("grader") is None else row
-        if "reference" in self._wishes.parts and (task.get("grader") is None or "reference" not in task):
-            if "reference" not in task and "task_id" in map(plain, row) and task.get("grader") in (None, "code"):
-                return Unreadable("The row has a `task_id` but no tests. Name the problem file with --problems.", task)
-            if task.get("grader") is None:
-                return Unreadable("The row names no `grader`. Name one for such rows with --grader.", task)
+            row = self._problems.joined(row)
+            from_text = from_text or self._problems.is_table
+        is_task_already = not from_text and not self._options.fields and _TASK_FIELDS.issuperset(row)
+        if is_task_already:
+            task = row | {"grader": self._options.grader} if row.get("grader") is None else row
+            return self._if_gradable(task, row)
+        layout = self._layout(tuple(row))
+        all_rows_are_alike = self.file.is_table or self.file.parquet
+        if layout.lacks_response and all_rows_are_alike:
+            raise LayoutError(layout.no_response(), "response")
+        task = layout.task(row, from_text=from_text)
+        if layout.lacks_response:
+            return Unreadable(layout.no_response(), task)
+        return self._if_gradable(task, row)
+
+    def _if_gradable(self, task: dict[str, Any], row: dict[str, Any]) -> Row:
+        if "reference" not in self._options.parts:
+            return task
+        grader = task.get("grader")
+        lacks_tests = "reference" not in task and grader in (None, "code")
+        if lacks_tests and "response" in self._options.parts and "task_id" in map(plain, row):
+            return Unreadable("The row has a `task_id` but no tests. Name the problem file with --problems.", task)
+        if grader is None:
+            setting = self._options.setting("grader")
+            return Unreadable(f"The row names no `grader`. Name one for such rows with {setting}.", task)
         return task
 
     def _layout(self, names: tuple[str, ...]) -> Layout:
-        if (layout := self._layouts.get(names)) is None:
-            layout = Layout(names, self._wishes)
-            if len(self._layouts) < _LAYOUTS_KEPT:
-                self._layouts[names] = layout
-            if (
-                self._tell
-                and (note := layout.describe())
-                and note not in self._told
-                and len(self._told) < _LAYOUTS_TOLD
-            ):
-                self._told.add(note)
-                self._tell(f"Columns of {self.file.name}: {note}.")
+        if names in self._layouts:
+            return self._layouts[names]
+        layout = Layout(names, self._options)
+        if len(self._layouts) < _LAYOUTS_KEPT:
+            self._layouts[names] = layout
+        if self._tell and len(self._told) < _LAYOUTS_TOLD:
+            description = layout.describe()
+            if description and description not in self._told:
+                self._told.add(description)
+                self._tell(f"Columns of {self.file.name}: {description}.")
         return layout
 
     def _what_is_known(self, row: dict[str, Any]) -> dict[str, Any]:
-        """So that a row that makes no task still gets its id, and a result for each response."""
-        parts = [part for part in ("id", "response") if part in self._wishes.parts]
+        """The id and responses of a row that makes no task, so that it still gets a result for each response."""
+        parts = [part for part in ("id", "response") if part in self._options.parts]
         try:
-            layout = Layout(tuple(row), Wishes(fields=self._wishes.fields, parts=parts))
-            return {name: value for name, value in layout.task(row, from_text=False).items() if name != "metadata"}
+            layout = Layout(tuple(row), replace(self._options, grader=None, parts=parts))
+            task = layout.task(row, from_text=False)
         except InvalidTaskError:
             return {"id": follow(row, "id")}
+        task.pop("metadata", None)
+        return task
 
 
 def id_of(task: Row, position: int) -> str | int:

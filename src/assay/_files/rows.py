@@ -1,18 +1,17 @@
 """A file of any format as a stream of rows. Its content decides the format; its name only settles doubt."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain
-from typing import IO, Any
+from typing import IO
 
 from assay import _json
 from assay._errors import AssayError
 from assay._files import parquet, source
-from assay._files.cells import Columns
 from assay._files.json_rows import Row, rows_of_document, rows_of_lines, unwrapped
+from assay._files.names import plain
 from assay._files.table_rows import Table, find_header
-from assay._transport import Unreadable
 
 BATCH_ROWS = 256
 _SNIFFED_BYTES = 2**16
@@ -22,13 +21,16 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with Zstandard",
     b"\xfd7zX": "packed with xz",
     b"BZh9": "packed with bzip2",
-    b"\x1f\x8b": "gzipped twice",
+    source.GZIP_MAGIC: "gzipped twice",
     b"ARRO": "an Arrow file",
     b"\xff\xff\xff\xff": "an Arrow file",
     b"version https://git-lfs": "a Git LFS pointer, not the data that it stands for",
 }
 _PREAMBLE = re.compile(rb"(?:\s*+(?:```|//|#)[^\r\n]*+(?:\r\n?|\n))++")
+"""Comments, or a Markdown fence, above a JSON document."""
 _WHOLE_LINE = re.compile(rb"\s*+[^\r\n]++[\r\n]")
+_JSON_START = re.compile(r'\[?\s*(?:\{\s*(?:"|\}|$)|\]?$)')
+_LIST_OF_OBJECTS = re.compile(rb"\s*\[\s*(?:[{\]]|\Z)")
 
 
 def suffix_of(path: str) -> str:
@@ -37,18 +39,21 @@ def suffix_of(path: str) -> str:
 
 
 class RowFile:
-    """`also_known` are plain names that help to find a table's header."""
+    """An open file of rows. `fields` are the columns or paths that the user named for a task's parts."""
 
-    def __init__(self, path: str, *, name: str | None = None, also_known: Collection[str] = ()) -> None:
+    def __init__(self, path: str, *, name: str | None = None, fields: Mapping[str, str] | None = None) -> None:
         self._source = source.Source(path, name)
-        self._also_known = also_known
+        self._fields = fields or {}
+        self._named_columns = {plain(field.partition(".")[0]) for field in self._fields.values()}
         self._cleanup = ExitStack()
         self._cleanup.enter_context(self._source.file)
-        self.name, self.identity, self.size = self._source.name, self._source.identity, self._source.size
-        self.is_table = False
-        """Known once a batch has been read."""
-        self.parquet: parquet.ParquetRows | None = None
         self._rows_read = 0
+        self.name = self._source.name
+        self.identity = self._source.identity
+        self.size = self._source.size
+        # These two are known once a batch has been read.
+        self.is_table = False
+        self.parquet: parquet.ParquetRows | None = None
 
     @property
     def bytes_read(self) -> int:
@@ -62,13 +67,15 @@ class RowFile:
     def rows(self) -> Iterator[Row]:
         return chain.from_iterable(self.batches())
 
-    def batches(self, response_column: str | None = None) -> Iterator[list[Row]]:
-        for rows in self._all(response_column):
+    def batches(self) -> Iterator[list[Row]]:
+        """The rows as they arrive, at most BATCH_ROWS at a time."""
+        for rows in self._rows_by_block():
             for start in range(0, len(rows), BATCH_ROWS):
-                self._rows_read += len(batch := rows[start : start + BATCH_ROWS])
+                batch = rows[start : start + BATCH_ROWS]
+                self._rows_read += len(batch)
                 yield batch
 
-    def _all(self, response_column: str | None) -> Iterator[list[Row]]:
+    def _rows_by_block(self) -> Iterator[list[Row]]:
         start, blocks = source.peek(self._source.blocks(), len(parquet.MAGIC))
         if start.startswith(parquet.MAGIC):
             self.parquet = parquet.ParquetRows(self._seekable(blocks), self.name)
@@ -76,33 +83,38 @@ class RowFile:
         for magic, kind in _OTHER_FORMATS.items():
             if start.startswith(magic):
                 raise AssayError(f"{self.name} is {kind}. Assay reads JSON Lines, JSON, CSV, TSV and Parquet.")
-        blocks = source.as_utf8(blocks, self.name)
-        start = b""
-        while not self._tells_the_format(start) and (block := next(blocks, None)) is not None:
-            start += block
-        if (preamble := _PREAMBLE.match(start)) and _starts_a_document(start[preamble.end() :]):
-            start = b"\n" * len(preamble[0].splitlines()) + start[preamble.end() :]
-        blocks = chain([start], blocks)
+        return self._rows_of_text(source.as_utf8(blocks, self.name))
+
+    def _rows_of_text(self, blocks: Iterator[bytes]) -> Iterator[list[Row]]:
+        start, rest = source.take_until(blocks, self._tells_the_format)
+        if b"\0" in start[:4]:
+            raise AssayError(f"{self.name} is not text in UTF-8 or UTF-16.")
+        start = _without_preamble(start)
+        blocks = chain([start], rest)
         if self._starts_a_table(start):
             self.is_table = True
-            return _table_batches(Table(blocks, self.name, self._also_known), response_column)
-        return _unwrapping(rows_of_document(blocks, self.name) if _starts_a_document(start) else rows_of_lines(blocks))
+            return Table(blocks, self.name, self._named_columns).batches(self._fields)
+        batches = rows_of_document(blocks, self.name) if _starts_a_document(start) else rows_of_lines(blocks)
+        return _with_first_unwrapped(batches, self._named_columns)
 
     def _tells_the_format(self, start: bytes) -> bool:
-        """A pipe may have no more than one line to give until that is answered."""
-        return len(start) >= _SNIFFED_BYTES or (self.size is None and bool(_WHOLE_LINE.match(start)))
+        is_pipe = self.size is None  # it may have no more than one line to give until that is answered
+        return len(start) >= _SNIFFED_BYTES or (is_pipe and bool(_WHOLE_LINE.match(start)))
 
     def _starts_a_table(self, start: bytes) -> bool:
         lines = start[:_SNIFFED_BYTES].decode(errors="replace").lstrip().splitlines()
         lines = [line for line in lines if not line.startswith("```")]
-        if not lines or re.match(r'\[?\s*(?:\{\s*(?:"|\}|$)|\]?$)', lines[0]):
+        if not lines or _JSON_START.match(lines[0]):
             return False
         if suffix_of(self.name) in ("csv", "tsv"):
             return True
         if lines[0].startswith(("{", "[")):
             return False
-        header = find_header((line for line in lines if not line.lstrip().startswith("{")), self._also_known)
-        return header is not None and header.known > any(line.lstrip().startswith("{") for line in lines)
+        other_lines = [line for line in lines if not line.lstrip().startswith("{")]
+        header = find_header(other_lines, self._named_columns)
+        # Above objects, one known name may just be a word in a damaged line of JSON Lines.
+        names_needed = 2 if len(other_lines) < len(lines) else 1
+        return header is not None and header.known >= names_needed
 
     def _seekable(self, blocks: Iterator[bytes]) -> IO[bytes]:
         if self.size is not None and not self._source.zipped:
@@ -114,14 +126,25 @@ class RowFile:
         return copy
 
 
+def _without_preamble(start: bytes) -> bytes:
+    """Blank the lines above a JSON document. They stay lines, so that the others keep their numbers."""
+    preamble = _PREAMBLE.match(start)
+    if not preamble or not _starts_a_document(start[preamble.end() :]):
+        return start
+    return b"\n" * len(preamble[0].splitlines()) + start[preamble.end() :]
+
+
 def _starts_a_document(start: bytes) -> bool:
-    """Rather than JSON Lines whose first line may be damaged."""
-    first, *others = start.lstrip().splitlines()[:3] or [b""]
-    if first.startswith(b"["):
-        return bool(re.match(rb"\s*\[\s*(?:[{\]]|\Z)", start)) and not (others and all(map(_is_object, others)))
-    if not first.startswith(b"{") or _is_object(first) or (others and all(map(_is_object, others))):
+    """Whether this is JSON spread over lines, and not JSON Lines whose first line may be damaged."""
+    first, *following = start.lstrip().splitlines()[:3] or [b""]
+    if following and all(map(_is_object, following)):
         return False
-    return first.rstrip().endswith((b"{", b"[")) or any(line.lstrip().startswith(b'"') for line in others[:1])
+    if first.startswith(b"["):
+        return bool(_LIST_OF_OBJECTS.match(start))
+    if not first.startswith(b"{") or _is_object(first):
+        return False
+    key_follows = bool(following) and following[0].lstrip().startswith(b'"')
+    return key_follows or first.rstrip().endswith((b"{", b"["))
 
 
 def _is_object(line: bytes) -> bool:
@@ -131,24 +154,9 @@ def _is_object(line: bytes) -> bool:
         return False
 
 
-def _unwrapping(batches: Iterator[list[Row]]) -> Iterator[list[Row]]:
-    for first, *others in filter(None, batches):
-        yield [*unwrapped(first), *others]
+def _with_first_unwrapped(batches: Iterator[list[Row]], named_columns: Collection[str]) -> Iterator[list[Row]]:
+    """The first object may be the whole file, with the rows inside it."""
+    first_batch = next(filter(None, batches), None)
+    if first_batch:
+        yield [*unwrapped(first_batch[0], named_columns), *first_batch[1:]]
         yield from batches
-
-
-def _table_batches(table: Table, response_column: str | None) -> Iterator[list[Row]]:
-    columns = None
-    batch: list[Any] = []
-    for row in table.rows():
-        if isinstance(row, dict):
-            columns = columns or Columns(list(row), response_column)
-            try:
-                row = columns.row(row)
-            except ValueError as error:
-                row = Unreadable(f"On line {table.line}, {error}.")
-        batch.append(row)
-        if len(batch) == BATCH_ROWS or table.is_waiting:
-            yield batch
-            batch = []
-    yield batch

@@ -1,46 +1,45 @@
 """A file's bytes, unzipped, and its text as UTF-8 whatever it was saved as."""
 
 import codecs
+import io
+import json
 import os
 import stat
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
 from assay._errors import AssayError
 
 MAX_ROW_MB = 256
 BLOCK_BYTES = 2**20
-_GZIP = b"\x1f\x8b"
-_GZIP_WINDOW = 16 + zlib.MAX_WBITS
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-# With no mark, the zero bytes of the first two characters tell.
-_ZEROS = {(1, 3): "utf-16-le", (0, 2): "utf-16-be", (1, 2, 3): "utf-32-le", (0, 1, 2): "utf-32-be"}
+GZIP_MAGIC = b"\x1f\x8b"
+_BYTES_THAT_TELL_AN_ENCODING = 4
 
 
 class Source:
-    """`-` is standard input. Blocks are handed on as they arrive, so a pipe can be answered line by line."""
+    """An open file, where `-` is standard input. Blocks are handed on as they arrive, so a pipe is answered at once."""
 
     def __init__(self, path: str, name: str | None = None) -> None:
-        self.name = name or ("standard input" if path == "-" else path)
+        is_standard_input = path == "-"
+        self.name = name or ("standard input" if is_standard_input else path)
         try:
-            self.file = open(0 if path == "-" else path, "rb", buffering=0, closefd=path != "-")  # noqa: SIM115
+            self.file = io.FileIO(0 if is_standard_input else path, closefd=not is_standard_input)
         except OSError as error:
             raise AssayError(f"Cannot read {self.name}: {error.strerror}.") from None
         self.identity = os.fstat(self.file.fileno())
         self.size = self.identity.st_size if stat.S_ISREG(self.identity.st_mode) else None
+        """None for a pipe."""
         self.bytes_read = 0
         self.zipped = False
 
     def blocks(self) -> Iterator[bytes]:
-        start, blocks = peek(iter(self._read, b""), len(_GZIP))
-        self.zipped = start.startswith(_GZIP)
-        return self._unzipped(blocks) if self.zipped else blocks
+        """The file's content, unzipped."""
+        start, blocks = peek(iter(self._read, b""), len(GZIP_MAGIC))
+        self.zipped = start.startswith(GZIP_MAGIC)
+        if not self.zipped:
+            return blocks
+        pieces = _unzipped(blocks, self.name)
+        return pieces if self.size is None else _in_full_blocks(pieces)
 
     def _read(self) -> bytes:
         try:
@@ -50,59 +49,120 @@ class Source:
         self.bytes_read += len(block)
         return block
 
-    def _unzipped(self, blocks: Iterable[bytes]) -> Iterator[bytes]:
-        member = zlib.decompressobj(_GZIP_WINDOW)
+
+class _BlockStream(io.RawIOBase):
+    """Blocks as a file, whose `read` gives what has arrived and waits for no more."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
+        self._block = io.BytesIO()
+
+    def read(self, size: int = -1) -> bytes:
+        if data := self._block.read(size):
+            return data
+        self._block = io.BytesIO(next(self._blocks, b""))
+        return self._block.read(size)
+
+
+def _unzipped(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    import gzip  # slow to import
+    import zlib
+
+    with gzip.GzipFile(fileobj=_BlockStream(blocks), mode="rb") as file:
         try:
-            for block in blocks:
-                while block := block.lstrip(b"\0") if member.eof else block:
-                    if member.eof:  # gzip files may be joined end to end, and padded
-                        member = zlib.decompressobj(_GZIP_WINDOW)
-                    yield member.decompress(block, BLOCK_BYTES)
-                    block = member.unused_data if member.eof else member.unconsumed_tail
-            yield member.flush()
-        except zlib.error:
-            raise AssayError(f"{self.name} is damaged: its gzip data cannot be unpacked.") from None
-        if not member.eof:
-            raise AssayError(f"{self.name} is cut off: its gzip data ends early.")
+            yield from iter(lambda: file.read1(BLOCK_BYTES), b"")
+        except EOFError:
+            raise AssayError(f"{name} is cut off: its gzip data ends early.") from None
+        except (gzip.BadGzipFile, zlib.error):
+            raise AssayError(f"{name} is damaged: its gzip data cannot be unpacked.") from None
+
+
+def _in_full_blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Join gzip's small pieces, each of which would otherwise be a small batch of tasks."""
+    while True:
+        block, pieces = take_until(pieces, lambda taken: len(taken) >= BLOCK_BYTES)
+        if not block:
+            return
+        yield block
 
 
 def peek(blocks: Iterator[bytes], least: int) -> tuple[bytes, Iterator[bytes]]:
-    """The first bytes, and all the blocks again."""
-    start = b""
-    while len(start) < least and (block := next(blocks, None)) is not None:
-        start += block
-    return start, chain([start], blocks)
+    """At least so many of the first bytes, if there are that many, and all the blocks again."""
+    start, rest = take_until(blocks, lambda taken: len(taken) >= least)
+    return start, chain([start], rest)
+
+
+def take_until(blocks: Iterator[bytes], is_enough: Callable[[bytes], bool]) -> tuple[bytes, Iterator[bytes]]:
+    """The first blocks joined, and the rest. Damage is raised by the rest, so that what came before it is read."""
+    taken = b""
+    try:
+        for block in blocks:
+            taken += block
+            if is_enough(taken):
+                break
+    except AssayError as damage:
+        if not taken:
+            raise
+        return taken, _raising(damage)
+    return taken, blocks
+
+
+def _raising(error: AssayError) -> Iterator[bytes]:
+    yield from ()
+    raise error
 
 
 def as_utf8(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    start, blocks = peek(blocks, 4)
-    encoding = next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
-    if encoding is None and (zeros := tuple(at for at, byte in enumerate(start[:4]) if not byte)):
-        if zeros not in _ZEROS:
-            raise AssayError(f"{name} is not text in UTF-8 or UTF-16.")
-        encoding = _ZEROS[zeros]
-    if encoding:
-        return (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
-    return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
+    """The text in UTF-8, with no byte-order mark. What is UTF-8 already is checked later, row by row."""
+    start, blocks = peek(blocks, _BYTES_THAT_TELL_AN_ENCODING)
+    encoding = json.detect_encoding(start)
+    if encoding.startswith("utf-8"):
+        return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
+    return _recoded(blocks, encoding, name)
+
+
+def _recoded(blocks: Iterator[bytes], encoding: str, name: str) -> Iterator[bytes]:
+    line = 1
+    try:
+        for text in codecs.iterdecode(blocks, encoding):
+            line += text.count("\n")
+            yield text.encode()
+    except UnicodeDecodeError as error:
+        sound = error.object[: error.start].decode(error.encoding).removeprefix("\ufeff")
+        line += sound.count("\n")
+        yield sound.encode()
+        raise AssayError(
+            f"{name} is damaged at line {line}: it is not valid {encoding.upper()} there ({error.reason})."
+        ) from None
 
 
 def split_lines(blocks: Iterable[bytes]) -> Iterator[list[bytes | None]]:
     """Each block's whole lines, without their ends. None stands for one that is too long to keep."""
-    pending, too_long, split_ending = bytearray(), False, False
-    for block in filter(None, blocks):
-        block, split_ending = block.removeprefix(b"\n") if split_ending else block, block.endswith(b"\r")
-        first, *others = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
-        too_long = too_long or len(pending) + len(first) > MAX_ROW_MB * 2**20
-        if too_long:
+    pending = bytearray()
+    is_too_long = False
+    for block in _with_plain_line_ends(blocks):
+        first, *others = block.split(b"\n")
+        if is_too_long or len(pending) + len(first) > MAX_ROW_MB * 2**20:
+            is_too_long = True
             pending.clear()
         else:
             pending += first
         if others:
-            yield [None if too_long else bytes(pending), *others[:-1]]
-            pending, too_long = bytearray(others[-1]), False
-    if pending or too_long:
-        yield [None if too_long else bytes(pending)]
+            yield [None if is_too_long else bytes(pending), *others[:-1]]
+            pending = bytearray(others[-1])
+            is_too_long = False
+    if pending or is_too_long:
+        yield [None if is_too_long else bytes(pending)]
+
+
+def _with_plain_line_ends(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    after_return = False
+    for block in filter(None, blocks):
+        unseen = block.removeprefix(b"\n") if after_return else block  # a CRLF may be split between blocks
+        after_return = block.endswith(b"\r")
+        yield unseen.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def too_long(line: int) -> str:
+    """The complaint about a line that `split_lines` did not keep."""
     return f"Line {line} is longer than {MAX_ROW_MB} MiB."

@@ -3,13 +3,13 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
-from itertools import takewhile
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from assay._errors import AssayError
 from assay._files import source
-from assay._files.cells import unguarded
+from assay._files.cells import Columns, unguarded
 from assay._files.json_rows import Row
 from assay._files.names import KNOWN, TASK_COLUMNS, plain
 from assay._text import shorten
@@ -17,11 +17,15 @@ from assay._transport import Unreadable
 
 LINES_BEFORE_HEADER = 50
 _LONGEST_HEADER = 2**16
+_ROWS_AT_ONCE = 256
 _DELIMITERS = ",;\t|"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_NEEDED_COLUMNS = TASK_COLUMNS - {"metadata", "options"}
 
 
 class Header(NamedTuple):
+    """A line read as a table's header."""
+
     line: int
     """Counted from 0."""
     delimiter: str
@@ -32,66 +36,86 @@ class Header(NamedTuple):
 
 def find_header(lines: Iterable[str], also_known: Collection[str] = ()) -> Header | None:
     """The first line that names two known columns or, failing that, the one that is most like a header."""
-    best, best_rank = None, (False, False, 0)
-    for number, line in zip(range(LINES_BEFORE_HEADER), lines, strict=False):
+    candidates = []
+    for number, line in enumerate(islice(lines, LINES_BEFORE_HEADER)):
         readings = [_as_header(number, line[:_LONGEST_HEADER], delimiter, also_known) for delimiter in _DELIMITERS]
-        header = max(readings, key=lambda each: (each.known, len(each.cells)))
+        header = max(readings, key=lambda reading: (reading.known, len(reading.cells)))
         if header.known >= 2:
             return header
-        named = sum(bool(cell.strip()) for cell in header.cells)
-        if (rank := (header.known > 0, named > 1, named and 1)) > best_rank and not line.startswith("sep="):
-            best, best_rank = header, rank
-    return best
+        if _named_cells(header) and not line.startswith("sep="):
+            candidates.append(header)
+    return max(candidates, key=lambda header: (header.known > 0, _named_cells(header) > 1), default=None)
+
+
+def _named_cells(header: Header) -> int:
+    return len([cell for cell in header.cells if cell.strip()])
 
 
 def _as_header(number: int, line: str, delimiter: str, also_known: Collection[str]) -> Header:
     cells = next(csv.reader([line.rstrip("\n")], delimiter=delimiter, skipinitialspace=True), [])
     names = {plain(cell.partition(".")[0]) for cell in cells}
-    return Header(number, delimiter, cells, sum(name in KNOWN or name in also_known for name in names))
+    return Header(number, delimiter, cells, len([name for name in names if name in KNOWN or name in also_known]))
 
 
 class Table:
+    """Reads a table's rows. Lines can be put back, so that a damaged row costs only itself."""
+
     def __init__(self, blocks: Iterable[bytes], name: str, also_known: Collection[str]) -> None:
         csv.field_size_limit(source.MAX_ROW_MB * 2**20)
         self._name = name
         self._also_known = also_known
         self._blocks = source.split_lines(blocks)
         self._waiting: deque[str | None] = deque()
+        """Lines that have arrived and are not yet read. None is one that was too long."""
         self._taken: list[str | None] = []
-        self._done = 0
-        self.line = 0
+        """Lines of the row that is being read."""
+        self._lines_done = 0
+        self._line = 0
         """Where the latest row began."""
 
-    def rows(self) -> Iterator[Row]:
+    def batches(self, fields: Mapping[str, str]) -> Iterator[list[Row]]:
+        """The rows, as many at a time as have arrived. `fields` are the columns named for a task's parts."""
+        batch: list[Row] = []
+        try:
+            for row in self._rows(fields):
+                batch.append(row)
+                if not self._waiting or len(batch) == _ROWS_AT_ONCE:
+                    yield batch
+                    batch = []
+        except AssayError:
+            yield batch  # the rows before the damage
+            raise
+        yield batch
+
+    def _rows(self, fields: Mapping[str, str]) -> Iterator[Row]:
         header = find_header((line or "" for line in self._lines()), self._also_known)
         if header is None:
             return
-        spaced = f"{header.delimiter} " in (self._taken[header.line] or "") and header.delimiter != "\t"
+        header_text = self._taken[header.line] or ""
+        spaced = header.delimiter != "\t" and f"{header.delimiter} " in header_text
         self._keep(header.line + 1)
         names = self._names(header)
+        columns = Columns(names, fields)
         # Spreadsheets leave out empty cells at the end of a row, but a row that stops sooner was cut off.
-        needed = [at for at, name in enumerate(names) if plain(name) in TASK_COLUMNS - {"metadata", "options"}]
-        least = max(needed, default=0) + 1
-        own_cells = [cell.strip() for cell in header.cells]
+        least = max((number for number, name in enumerate(names, 1) if plain(name) in _NEEDED_COLUMNS), default=1)
+        header_cells = [cell.strip() for cell in header.cells]
         for cells in self._records(header.delimiter, spaced, len(names)):
             if isinstance(cells, Unreadable):
                 yield cells
-            elif (
-                cells == ["```"] or not "".join(cells).strip() or [cell.strip("\ufeff ") for cell in cells] == own_cells
-            ):
-                continue  # the end of a Markdown block, a blank row, or the header again where two files were joined
-            elif len(cells) < least or any(map(str.strip, cells[len(names) :])):
-                yield Unreadable(f"Line {self.line} has {len(cells)} cells, but the header has {len(names)}.")
-            elif any(not cell.isascii() and _NOT_UTF8.search(cell) for cell in cells):
-                yield Unreadable(f"Line {self.line} is not UTF-8. Save the file as UTF-8 or UTF-16.")
-            else:
-                cells += [""] * (len(names) - len(cells))
-                yield {name: unguarded(cell) for name, cell in zip(names, cells, strict=False)}
+            elif not _is_filler(cells, header_cells):
+                yield self._row(cells, names, least, columns)
 
-    @property
-    def is_waiting(self) -> bool:
-        """Whether the next row needs more input."""
-        return not self._waiting
+    def _row(self, cells: list[str], names: list[str], least: int, columns: Columns) -> Row:
+        has_too_many = any(map(str.strip, cells[len(names) :]))
+        if has_too_many or len(cells) < least:
+            return Unreadable(f"Line {self._line} has {len(cells)} cells, but the header has {len(names)}.")
+        if any(not cell.isascii() and _NOT_UTF8.search(cell) for cell in cells):
+            return Unreadable(f"Line {self._line} is not UTF-8. Save the file as UTF-8 or UTF-16.")
+        cells += [""] * (len(names) - len(cells))
+        try:
+            return columns.row({name: unguarded(cell) for name, cell in zip(names, cells, strict=False)})
+        except ValueError as error:
+            return Unreadable(f"On line {self._line}, {error}.")
 
     def _names(self, header: Header) -> list[str]:
         names: list[str] = []
@@ -103,13 +127,15 @@ class Table:
         return names
 
     def _records(self, delimiter: str, spaced: bool, width: int) -> Iterator[list[str] | Unreadable]:
+        """Each row's cells. `spaced` is for a table with a space after each delimiter."""
+
         def new_reader() -> Iterator[list[str]]:
-            lines = takewhile(lambda line: line is not None, self._lines())
-            return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)  # type: ignore[arg-type]
+            lines = iter(self._lines().__next__, None)  # up to one that is too long
+            return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
 
         reader = new_reader()
         while True:
-            self.line = self._done + 1
+            self._line = self._lines_done + 1
             try:
                 cells = next(reader, None)
             except csv.Error:
@@ -125,18 +151,21 @@ class Table:
             self._keep(1)
             reader = new_reader()
             if first is None:
-                yield Unreadable(source.too_long(self.line))
+                yield Unreadable(source.too_long(self._line))
             elif delimiter == "\t" and first.count("\t") == width - 1:  # many programs never quote TSV
                 yield first.removesuffix("\n").split("\t")
             else:
-                yield Unreadable(f"Line {self.line} has a quote that is never closed, or text after a closing quote.")
+                yield Unreadable(f"Line {self._line} has a quote that is never closed, or text after a closing quote.")
 
     def _next_line_is_a_row(self, delimiter: str, width: int) -> bool:
-        return len(self._taken) > 1 and (self._taken[1] or "").count(delimiter) >= width - 1 > 0
+        if width < 2 or len(self._taken) < 2:
+            return False
+        return (self._taken[1] or "").count(delimiter) >= width - 1
 
     def _lines(self) -> Iterator[str | None]:
         while self._waiting or self._fill():
-            self._taken.append(line := self._waiting.popleft())
+            line = self._waiting.popleft()
+            self._taken.append(line)
             yield line
 
     def _fill(self) -> bool:
@@ -148,4 +177,11 @@ class Table:
         """Be done with the first lines taken, and put the others back."""
         self._waiting.extendleft(reversed(self._taken[count:]))
         self._taken.clear()
-        self._done += count
+        self._lines_done += count
+
+
+def _is_filler(cells: list[str], header_cells: list[str]) -> bool:
+    """Whether a row is blank, the end of a Markdown block, or the header again where two files were joined."""
+    if cells == ["```"] or not "".join(cells).strip():
+        return True
+    return [cell.strip("\ufeff ") for cell in cells] == header_cells

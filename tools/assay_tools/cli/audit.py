@@ -76,7 +76,9 @@ def run(arguments: argparse.Namespace) -> int:
                 cleaned.write(row for row, audited in zip(rows, audits, strict=True) if not audited.findings)
         output.finish()
         if cleaned:
-            cleaned.finish((lambda file: copied.copy(kept, file)) if copied else None)
+            from assay_tools.output.parquet import copy_parquet
+
+            cleaned.finish((lambda file: copy_parquet(copied, kept, file)) if copied else None)
     print(summary, file=sys.stderr)
     if arguments.solution and not auditor.solutions:
         note(f"No task has the field {arguments.solution}.")
@@ -105,18 +107,16 @@ def _audited(
 
 
 def _evaluation_sets(arguments: argparse.Namespace) -> tuple[list["Overlap"], list[os.stat_result]]:
-    from assay._files.layout import Wishes
+    from assay._files.layout_options import LayoutOptions
     from assay._files.reader import TaskFile
     from assay_tools.audit.auditor import read_evaluation
 
     if "-" in arguments.eval:
         raise AssayError("--eval needs a file, not standard input.")
-    wishes = Wishes(fields={"prompt": arguments.eval_prompt} if arguments.eval_prompt else {}, parts=("prompt", "id"))
-    sources = [TaskFile(path, wishes, tell=note) for path in arguments.eval]
-    try:
-        return [read_evaluation(source, note) for source in sources], [source.file.identity for source in sources]
-    except AssayError as error:
-        raise AssayError(str(error).replace("--prompt", "--eval-prompt")) from None
+    fields = {"prompt": arguments.eval_prompt} if arguments.eval_prompt else {}
+    options = LayoutOptions(fields=fields, parts=("prompt", "id"), setting_names={"prompt": "--eval-prompt"})
+    sources = [TaskFile(path, options, tell=note) for path in arguments.eval]
+    return [read_evaluation(source, note) for source in sources], [source.file.identity for source in sources]
 
 
 @contextmanager

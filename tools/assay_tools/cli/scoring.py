@@ -73,14 +73,14 @@ def open_tasks(
     quiet: bool = False,
 ) -> "TaskFile":
     # Imported here, so that the other commands start without them.
-    from assay._files.layout import Wishes
+    from assay._files.layout_options import LayoutOptions
     from assay._files.problems import Problems
     from assay._files.reader import TaskFile
 
     fields = {part: field for part in (*parts, "solution") if (field := getattr(arguments, part, None)) is not None}
     problems = Problems(arguments.problems, arguments.id) if "response" in parts and arguments.problems else None
-    wishes = Wishes(grader=grader, fields=fields, parts=parts)
-    return TaskFile(path, wishes, problems=problems, name=name, tell=None if quiet else note)
+    options = LayoutOptions(grader=grader, fields=fields, parts=parts)
+    return TaskFile(path, options, problems=problems, name=name, tell=None if quiet else note)
 
 
 class Grading:

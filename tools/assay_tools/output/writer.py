@@ -4,7 +4,6 @@ JSON Lines goes straight to its file. Any other format cannot be added to, and a
 the end, so its rows wait as JSON Lines in NAME.partial. Either way, what was written survives a kill.
 """
 
-import csv
 import io
 import os
 import stat
@@ -14,28 +13,30 @@ from typing import IO, Any
 
 from assay import _json
 from assay._errors import AssayError
-from assay._files import parquet
-from assay._files.cells import guarded
+from assay._files.parquet import load_pyarrow
 from assay._files.rows import suffix_of
-from assay_tools.output.results import NESTED_FIELDS, TEXT_KEY
+from assay_tools.output.columns import TableColumns
+from assay_tools.output.parquet import write_parquet
+from assay_tools.output.results import NESTED_FIELDS
+from assay_tools.output.spreadsheet import write_table
 
-MAX_SPREAD_COLUMNS = 200
-"""An object with more keys than this, over all rows, stays one column of JSON."""
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 _UNWRITABLE = ("xlsx", "xls", "zip", "zst", "bz2", "xz", "arrow", "feather")
-_EXACT_INTEGERS = range(-(2**53), 2**53)
+_GZIP_LEVEL = 6
 
 
 def refuse_to_overwrite(path: str, inputs: Iterable[os.stat_result]) -> None:
+    """Raise AssayError if the path is one of the files that are being read."""
     with suppress(OSError):  # no such file yet
         target = os.stat(1 if path == "-" else path)
-        if any(stat.S_ISREG(each.st_mode) and os.path.samestat(target, each) for each in inputs):
+        if any(stat.S_ISREG(read.st_mode) and os.path.samestat(target, read) for read in inputs):
             name = "standard output" if path == "-" else path
             raise AssayError(f"The input and {name} are the same file. Write to another.")
 
 
 @contextmanager
 def writing(name: str) -> Iterator[None]:
+    """Turn a failure to write into an AssayError that names the file."""
     try:
         yield
     except BrokenPipeError:
@@ -46,7 +47,7 @@ def writing(name: str) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: str) -> Iterator[IO[bytes]]:
-    """The file appears whole or not at all."""
+    """Open a file for writing, so that it appears whole or not at all."""
     with writing(path):
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device
             with open(path, "wb") as file:
@@ -66,8 +67,9 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
 
 
 class Output:
-    """`-` is standard output. An existing file is touched only when there is something to write, or at `finish`.
+    """A file that rows are written to, where `-` is standard output.
 
+    An existing file is touched only when there is something to write, or at `finish`.
     With `spread`, a table gives each key of a result's nested fields a column. `columns` are those of an empty one.
     """
 
@@ -81,24 +83,30 @@ class Output:
         self.journal = path if self.is_direct else f"{path}.partial"
         """The JSON Lines that `write` adds to."""
         self._name = "standard output" if path == "-" else path
-        self._columns, self._spread = columns, spread
+        self._columns = columns
+        self._nested_fields = NESTED_FIELDS if spread else ()
         self._file: io.FileIO | None = None
         self.started = False
         """Whether the journal holds rows of this run, or rows that this run goes on from."""
+        self._check_writable(inputs)
+
+    def _check_writable(self, inputs: Sequence[os.stat_result]) -> None:
+        path = self.path
         if self.format in _UNWRITABLE:
             raise AssayError(
                 f"Cannot write {path}: Assay writes .jsonl, .json, .csv, .tsv and .parquet, and .gz of each."
             )
         if self.format == "parquet":
-            parquet.load_pyarrow()
+            load_pyarrow()
         if os.path.isdir(path):
             raise AssayError(f"Cannot write to {path}: it is a folder.")
         if not os.path.isdir(os.path.dirname(path) or "."):
             raise AssayError(f"Cannot write to {path}: its folder does not exist.")
-        for each in {path, self.journal}:
-            refuse_to_overwrite(each, inputs)
+        for written in (path, self.journal):
+            refuse_to_overwrite(written, inputs)
 
     def write(self, rows: Iterable[Any]) -> None:
+        """Add rows to the journal, unbuffered."""
         data = memoryview(b"".join([_json.dumps(row) + b"\n" for row in rows]))
         with writing(self._name):
             if self._file is None:
@@ -106,14 +114,15 @@ class Output:
                 self._file = io.FileIO(target, "a" if self.started else "w", closefd=self.path != "-")
                 self.started = True
             while data:
-                data = data[self._file.write(data) :]
+                written = self._file.write(data)
+                data = data[written:]
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
     def finish(self, convert: Callable[[IO[bytes]], None] | None = None) -> None:
-        """`convert` writes the file in place of the journal's rows."""
+        """Make the file from the journal's rows, or else by calling `convert`."""
         if self._file is None:
             self.write([])
         self.close()
@@ -122,74 +131,35 @@ class Output:
                 if self._zipped:
                     from gzip import GzipFile  # slow to import
 
-                    file = stack.enter_context(GzipFile("", "wb", 6, file, mtime=0))  # type: ignore[arg-type]
-                (convert or self._convert)(file)
+                    file = stack.enter_context(GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0))  # type: ignore[arg-type]
+                write_whole = convert or self._convert
+                write_whole(file)
             os.unlink(self.journal)
 
     def _convert(self, file: IO[bytes]) -> None:
-        if self.format == "parquet":
-            parquet.write_parquet(*self._table(), file)
-        elif self.format in _DELIMITERS:
-            _write_table(*self._table(), file, _DELIMITERS[self.format])
+        if self.format == "parquet" or self.format in _DELIMITERS:
+            self._write_table(file)
         elif self.format == "json":
-            file.write(b"[")
-            file.writelines((b",\n" if at else b"\n") + line.rstrip() for at, line in enumerate(self._lines()))
-            file.write(b"\n]\n")
+            self._write_list(file)
         else:
             file.writelines(self._lines())
+
+    def _write_table(self, file: IO[bytes]) -> None:
+        columns = TableColumns(map(_json.loads, self._lines()), self._columns, self._nested_fields)
+        rows = (columns.flat(_json.loads(line)) for line in self._lines())
+        if self.format == "parquet":
+            write_parquet(rows, columns.types, file)
+        else:
+            write_table(rows, columns.types, file, _DELIMITERS[self.format])
+
+    def _write_list(self, file: IO[bytes]) -> None:
+        file.write(b"[")
+        separator = b"\n"
+        for line in self._lines():
+            file.write(separator + line.rstrip())
+            separator = b",\n"
+        file.write(b"\n]\n")
 
     def _lines(self) -> Iterator[bytes]:
         with open(self.journal, "rb") as file:
             yield from file
-
-    def _table(self) -> tuple[Iterator[dict[str, Any]], dict[str, set[type]]]:
-        """The rows, flat, and the types in each column."""
-        spread = list(NESTED_FIELDS) if self._spread else []
-        columns: dict[str, set[type]] = {name: set() for name in self._columns if name not in spread}
-        keys: dict[str, dict[str, set[type]]] = {name: {} for name in spread}
-        for row in map(_json.loads, self._lines()):
-            for name in list(keys):
-                _note_types(keys[name], _spread_out(name, row.pop(name, None)))
-                if len(keys[name]) > MAX_SPREAD_COLUMNS:
-                    del keys[name]
-                    columns[name] = {dict}
-            _note_types(columns, row)
-
-        def flat(row: dict[str, Any]) -> dict[str, Any]:
-            for name in keys:
-                row |= _spread_out(name, row.pop(name, None))
-            return row
-
-        for each in keys.values():
-            columns |= each
-        return map(flat, map(_json.loads, self._lines())), columns
-
-
-def _spread_out(name: str, values: dict[str, Any] | None) -> dict[str, Any]:
-    cells = {f"{name}.{key}": value for key, value in (values or {}).items()}
-    if isinstance(cells.get(text := f"metadata.{TEXT_KEY}"), dict):
-        cells |= _spread_out(text, cells.pop(text))
-    return cells
-
-
-def _note_types(columns: dict[str, set[type]], row: dict[str, Any]) -> None:
-    for name, value in row.items():
-        if name not in columns:
-            columns[name] = set()
-        if value is not None:
-            columns[name].add(object if type(value) is int and value not in _EXACT_INTEGERS else type(value))
-
-
-def _write_table(rows: Iterable[dict[str, Any]], columns: Iterable[str], file: IO[bytes], delimiter: str) -> None:
-    text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
-    # Text is always quoted, or a spreadsheet that expects semicolons would find a formula after one.
-    writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(guarded, columns))
-    writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
-    text.detach()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return guarded(value)
-    return value if value is None or type(value) in (int, float) else _json.dumps(value).decode()

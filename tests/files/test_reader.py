@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pyarrow
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 
 from assay import AssayError
 from assay._files import source
-from assay._files.layout import Wishes
+from assay._files.layout_options import LayoutOptions
 from assay._files.reader import TaskFile
 from assay._transport import Unreadable
 from helpers import as_lines
@@ -30,7 +32,7 @@ def read(tmp_path_factory):
 
     def read(data, name="tasks.jsonl"):
         (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        with closing(TaskFile(str(folder / name), Wishes(grader="default"))) as file:
+        with closing(TaskFile(str(folder / name), LayoutOptions(grader="default"))) as file:
             return list(file.tasks())
 
     return read
@@ -143,6 +145,79 @@ def test_a_damaged_row_of_a_table_costs_only_itself(read, line, cause, after):
         return
     assert rows[1].reason.startswith(cause)
     assert [row["reference"] for row in rows if isinstance(row, dict)] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("block", [6, 2**20])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("text", [as_lines(ROWS), CSV, json.dumps(ROWS, indent=1).removesuffix("]")])
+@pytest.mark.parametrize("is_cut_off", [False, True])
+def test_damaged_utf16_is_named_after_the_rows_before_it(tmp_path, monkeypatch, text, encoding, block, is_cut_off):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block)
+    data = f"{text}ab".encode(encoding)[:-1] if is_cut_off else f"{text}\ud83dab".encode(encoding, "surrogatepass")
+    rows, complaint = read_until_damage(tmp_path / "tasks", data)
+    assert rows == ROWS
+    assert f"tasks is damaged at line {text.count(chr(10)) + 1}: it is not valid {encoding.upper()}" in complaint
+
+
+def test_the_rows_of_a_cut_off_gzip_file_are_read_first(tmp_path):
+    rows, complaint = read_until_damage(tmp_path / "tasks", gzip.compress(as_lines(ROWS).encode())[:-4])
+    assert rows == ROWS
+    assert "cut off" in complaint
+
+
+def read_until_damage(path, data):
+    path.write_bytes(data)
+    rows = []
+    with closing(TaskFile(str(path), LayoutOptions())) as file, pytest.raises(AssayError) as raised:
+        rows.extend(file.tasks())
+    return rows, str(raised.value)
+
+
+def test_a_gzipped_pipe_is_answered_line_by_line():
+    reading, writing = os.pipe()
+    with (
+        ThreadPoolExecutor(1) as pool,
+        closing(TaskFile(f"/dev/fd/{reading}", LayoutOptions())) as file,
+        open(writing, "wb") as pipe,
+        gzip.open(pipe, "wt") as packed,
+    ):
+        tasks = file.tasks()
+        for row in ROWS:
+            packed.write(as_lines([row]))
+            packed.flush()
+            assert pool.submit(next, tasks).result(timeout=20) == row
+    os.close(reading)
+
+
+CALL = {"role": "assistant", "tool_calls": [{"function": {"name": "add", "arguments": {"a": 1}}}]}
+REPLY = {"role": "assistant", "content": "2"}
+
+
+@pytest.mark.parametrize("write", [json.dumps, repr])
+@pytest.mark.parametrize(
+    "response",
+    [
+        [CALL, {"role": "tool", "content": "2"}, REPLY],
+        REPLY,
+        {"object": "chat.completion", "choices": [{"message": CALL}]},
+        {"choices": [{"message": REPLY}]},
+        {"object": "response", "output": [{"type": "function_call", "name": "add", "arguments": "{}"}]},
+    ],
+)
+def test_a_cell_may_hold_a_structured_response(read, response, write):
+    (task,) = read(as_table([{"response": write(response), "reference": "2"}]), "tasks.csv")
+    assert task["response"] == response
+
+
+@pytest.mark.parametrize("text", ['{"role": "admin"}', '[{"role": "cook", "content": "x"}]', '{"object": "response"}'])
+def test_other_json_in_a_cell_is_what_the_model_wrote(read, text):
+    assert read(as_table([{"response": text, "reference": "2"}]), "tasks.csv")[0]["response"] == text
+
+
+def test_parquet_adds_no_arguments_to_a_call(read):
+    calls = [{"function": {"name": "f", "arguments": arguments}} for arguments in ({"a": 1}, {"b": 2})]
+    messages = [{"role": "assistant", "tool_calls": calls}]
+    assert read(as_parquet([{"messages": messages}]))[0]["response"] == messages
 
 
 def test_a_damaged_item_of_a_json_list_costs_only_itself(read):

@@ -1,0 +1,46 @@
+"""Tells chat messages and OpenAI's objects from other values, and parts a transcript into prompt and response."""
+
+from typing import Any
+
+Message = dict[str, Any]
+_OPENAI_OBJECTS = ("chat.completion", "response")
+
+
+def is_message(value: Any) -> bool:
+    return isinstance(value, dict) and "role" in value
+
+
+def is_chat(value: Any) -> bool:
+    return isinstance(value, list) and all(map(is_message, value))
+
+
+def is_structured_response(value: Any) -> bool:
+    """Whether a value is an assistant's messages or an OpenAI object, and not just some JSON that a model wrote."""
+    if isinstance(value, list):
+        return is_chat(value) and any(map(_is_reply, value))
+    if not isinstance(value, dict):
+        return False
+    match value:
+        case {"object": kind} if kind in _OPENAI_OBJECTS:
+            return "choices" in value or "output" in value
+        case {"choices": [{"message": message}, *_]}:
+            return _is_reply(message)
+    return _is_reply(value)
+
+
+def _is_reply(value: Any) -> bool:
+    return is_message(value) and value["role"] == "assistant" and ("content" in value or "tool_calls" in value)
+
+
+def split_transcript(messages: list[Message]) -> tuple[list[Message], list[Message]]:
+    """The prompt, and the response: the assistant's and the tools' turns since the last user message it answered."""
+    start = end = len(messages)
+    for position in reversed(range(len(messages))):
+        role = messages[position]["role"]
+        if role == "assistant":
+            start = position
+        elif role == "user" and start < len(messages):
+            break
+        elif role == "user":  # nothing answers it
+            end = position
+    return messages[:start], messages[start:end]
