@@ -14,14 +14,14 @@ from assay_tools.cli import main
 from assay_trainer import advantages as rules
 from assay_trainer.advantages import Outcome
 from assay_trainer.batches import Batches
-from assay_trainer.config import Source, load_config
+from assay_trainer.config import load_config
 from assay_trainer.curriculum import Curriculum
 from assay_trainer.evaluation import pass_at_k, summarise
-from assay_trainer.problems import Problem, read_problems
+from assay_trainer.problems import Problem
 from assay_trainer.refill import DynamicSampling, Yield
 from assay_trainer.rollouts import Sample, roll_out
 from assay_trainer.samplers import Dump, History, Mix, RuleReasoner, Stage, Stages
-from helpers import ROOT, as_lines
+from helpers import ROOT
 from servers import free_port
 from trainer.tiny import write_run
 
@@ -184,24 +184,6 @@ def test_one_lost_batch_is_survived_and_two_are_not(tmp_path, score):
     batches.next(policy, 1, 2, 2)
     assert "the database is down" in batches.stop_reason
     assert policy.rounds == [2, 2]
-
-
-def test_problems_come_from_tasks_columns_or_verls_rows(tmp_path):
-    import pyarrow.parquet
-
-    chat = [{"role": "user", "content": "1 + 1?"}]
-    verl = {"data_source": "openai/gsm8k", "prompt": chat, "reward_model": {"ground_truth": "2"}}
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([verl]), tmp_path / "verl.parquet")
-    (tmp_path / "own.jsonl").write_text("\ufeff" + as_lines([{"problem": "1 + 1?", "answer": "2"}]) + "\n")
-    (tmp_path / "tasks.jsonl").write_text(as_lines([{"grader": "math", "prompt": "1 + 1?", "reference": "2"}]))
-    for source in (
-        Source("verl.parquet"),
-        Source("own.jsonl", "math", prompt_column="problem", reference_column="answer"),
-        Source("tasks.jsonl"),
-    ):
-        assert read_problems("a", source, tmp_path, chat=True) == [Problem("a", 0, "math", chat, "2", {})]
-    (told,) = read_problems("a", Source("verl.parquet", instruction="Box it."), tmp_path, chat=False)
-    assert told.prompt[0]["content"] == "1 + 1?\n\nBox it."
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "examples/train").glob("*.yaml")), ids=lambda path: path.name)

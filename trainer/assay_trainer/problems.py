@@ -1,23 +1,40 @@
-"""Reads problems: tasks without responses, or rows in verl's layout, from JSON Lines or Parquet."""
+"""A source's problems. The rows are read as `assay score` reads them; the run's file then has the last word."""
 
-from collections.abc import Iterator, Mapping
+import logging
+import os
+from collections.abc import Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from assay import _json
 from assay._errors import AssayError, InvalidTaskError
-from assay._reading import prompt_text
-from assay._text import type_name
-from assay._verl_rows import task_fields
+from assay._files.json_rows import Row
+from assay._files.layout import LayoutError
+from assay._files.layout_options import LayoutOptions
+from assay._files.names import follow, free_name, plain
+from assay._files.reader import TaskFile
+from assay._responses import read_prompt
+from assay._transport import Unreadable, encode_fields
+from assay._verl_rows import grader_for, task_fields
 from assay_trainer.config import Source
 
 Prompt = str | list[dict[str, Any]]
 
+MAX_COLUMN_BYTES = 2**16
+"""The largest value of another column that joins the metadata, which each result and saved rollout repeats."""
+_NEED_NO_REFERENCE = ("format", "judge", "pairwise", "process", "reward_model")
+"""No column is guessed to be the reference for these graders: one that they were not meant to see changes rewards."""
+
+_log = logging.getLogger("assay")
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
+    """A task that still lacks its responses."""
+
     domain: str
+    """The name of its source in the run's file."""
     id: str | int
     grader: str
     prompt: Prompt
@@ -26,6 +43,7 @@ class Problem:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
     def task(self, responses: list[Any], **metadata: Any) -> dict[str, Any]:
+        """The task that grades these responses. Keywords are added to its metadata."""
         return {
             "id": self.id,
             "grader": self.grader,
@@ -33,78 +51,186 @@ class Problem:
             "reference": self.reference,
             "options": self.options,
             "responses": responses,
-            "metadata": {**self.metadata, "domain": self.domain, **metadata},
+            "metadata": {"domain": self.domain, **self.metadata, **metadata},
         }
 
 
-def read_problems(domain: str, source: Source, folder: Path, *, chat: bool) -> list[Problem]:
-    """`folder` is where a relative path starts. Any row that cannot be read stops the run before it begins."""
+def read_problems(
+    domain: str, source: Source, folder: Path, *, chat: bool, one_of_several: bool = False, section: str = "data"
+) -> list[Problem]:
+    """Read a source, whose path starts from `folder`. Any row that cannot be read stops the run before it begins.
+
+    `section` is where the source stands in the run's file. In a run that trains on several, `metadata.domain` tells
+    them apart, and so is not the rows' to set.
+    """
     path = folder / Path(source.path).expanduser()
     problems: list[Problem] = []
-    try:
-        for row in _parquet_rows(path) if path.suffix.lower() == ".parquet" else _json_rows(path):
-            problems.append(_problem(domain, len(problems), row, source, chat))
-    except OSError as error:
-        raise AssayError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except InvalidTaskError as error:
-        raise AssayError(f"Row {len(problems) + 1} of {path}: {error}") from None
+    with closing(_ProblemFile(path, domain, source, section, chat=chat, one_of_several=one_of_several)) as file:
+        for position, row in enumerate(file.tasks.file.rows()):
+            try:
+                problems.append(file.problem(row, position))
+            except InvalidTaskError as error:
+                raise AssayError(f"Row {position + 1} of {path}: {error}") from None
     if not problems:
         raise AssayError(f"{path} holds no problems.")
     return problems
 
 
-def _json_rows(path: Path) -> Iterator[Any]:
-    with path.open("rb") as file:
-        for line in filter(bytes.strip, file):
-            try:
-                yield _json.loads(line)
-            except ValueError as error:
-                raise InvalidTaskError(f"It is not JSON: {error}. Give JSON Lines, or a .parquet file.") from None
+class _ProblemFile:
+    """Makes problems of a source's rows."""
+
+    def __init__(
+        self, path: Path, domain: str, source: Source, section: str, *, chat: bool, one_of_several: bool
+    ) -> None:
+        self._path = path
+        self._domain = domain
+        self._source = source
+        self._chat = chat
+        self._one_of_several = one_of_several
+        self._told: set[str] = set()
+        columns = {"prompt": source.prompt_column, "reference": source.reference_column}
+        keys = {"grader": "grader", "prompt": "prompt_column", "reference": "reference_column"}
+        self._layout = LayoutOptions(
+            grader=source.grader,
+            fields={part: column for part, column in columns.items() if column != part},
+            parts=tuple(columns),
+            setting_names={subject: f"{section}.{domain}.{key}" for subject, key in keys.items()},
+        )
+        self.tasks = TaskFile(str(path.absolute()), self._layout, name=str(path), tell=self._tell)
+
+    def close(self) -> None:
+        self.tasks.close()
+
+    def problem(self, row: Row, position: int) -> Problem:
+        """Raises InvalidTaskError."""
+        if isinstance(row, Unreadable):
+            raise InvalidTaskError(row.reason)
+        if "prompt" in self._layout.fields and not follow(row, self._source.prompt_column):
+            raise self._no_prompt(row)
+        id_column = self._id_column(row)
+        task = self._task(self._as_configured({name: value for name, value in row.items() if name != id_column}))
+        grader = str(task["grader"])
+        fields = task_fields(row.get("data_source"), self._reference(row, task), row.get("extra_info"), grader=grader)
+        return Problem(
+            self._domain,
+            position if id_column is None else row[id_column],
+            grader,
+            self._prompt(row, task.get("prompt")),
+            fields["reference"],
+            self._source.options | _own_options(fields, task),
+            self._metadata(row, task),
+        )
+
+    def _id_column(self, row: dict[str, Any]) -> str | None:
+        """The column `id`, which a table may spell otherwise. Names such as `task_id` stay in the metadata."""
+        for name, value in row.items():
+            spelling = plain(name) if self.tasks.file.is_table else name
+            if spelling == "id" and type(value) in (str, int):
+                return name
+        return None
+
+    def _as_configured(self, row: dict[str, Any]) -> dict[str, Any]:
+        """Settle, under names that the reader will not second-guess, what training decides otherwise than scoring."""
+        for name in ("options", "metadata"):
+            if not isinstance(row.get(name), dict | None):  # such as a question's choices
+                new_name = free_name(name, row)
+                row[new_name] = row.pop(name)
+        if grader := self._source.grader or row.get("grader") or _grader_of_data_source(row):
+            row = {name: value for name, value in row.items() if plain(name) != "grader"} | {"grader": grader}
+        column = self._source.reference_column
+        may_be_filled = column in row or column == "reference"
+        if grader and may_be_filled and row.get(column) is None and isinstance(row.get("reward_model"), dict):
+            row[column] = row.pop("reward_model").get("ground_truth")
+        if grader in _NEED_NO_REFERENCE and column == "reference" and column not in map(plain, row):
+            row["reference"] = None
+        return row
+
+    def _task(self, row: dict[str, Any]) -> dict[str, Any]:
+        try:
+            task = self.tasks.task_or_raise(row)
+        except LayoutError as error:
+            is_a_guess = error.part == "reference" and error.part not in self._layout.fields
+            if not (is_a_guess and "grader" in row):
+                raise
+            # The grader may need none. If it does, that is found before the model is loaded.
+            self._tell(f"The problems of {self._path} have no reference: {error}")
+            task = self.tasks.task_or_raise(row | {"reference": None})
+        if isinstance(task, Unreadable) or not task["grader"]:
+            setting = self._layout.setting("grader")
+            raise InvalidTaskError(f"It names no grader. Set `{setting}`, or give each row a `grader`.")
+        return task
+
+    def _reference(self, row: dict[str, Any], task: dict[str, Any]) -> Any:
+        """The task's reference. Text in a named column stays whole, but `math` cannot use a worked solution."""
+        reference = task.get("reference")
+        if "reference" in self._layout.fields and isinstance(reference, str) and task["grader"] != "math":
+            return follow(row, self._source.reference_column) or reference
+        return reference
+
+    def _prompt(self, row: dict[str, Any], prompt: Any) -> Prompt:
+        if not prompt or not read_prompt(prompt).text:
+            raise self._no_prompt(row)
+        ending = f"\n\n{self._source.instruction}" if self._source.instruction else ""
+        if isinstance(prompt, str):
+            return [{"role": "user", "content": prompt + ending}] if self._chat else prompt + ending
+        if not all(isinstance(message.get("content"), str) for message in prompt):
+            raise InvalidTaskError("Each message's `content` must be text.")
+        *earlier, last = prompt
+        return [*earlier, last | {"content": last["content"] + ending}]
+
+    def _no_prompt(self, row: dict[str, Any]) -> InvalidTaskError:
+        return InvalidTaskError(
+            f"It has no prompt in {self._source.prompt_column!r}; its columns are {', '.join(row)}."
+            f" Name one with {self._layout.setting('prompt')}."
+        )
+
+    def _metadata(self, row: dict[str, Any], task: dict[str, Any]) -> dict[str, Any]:
+        """The row's own metadata, and those of its other columns that can travel with each task."""
+        own = follow(row, "metadata")
+        metadata = {}
+        for name, value in _as_object(task.get("metadata")).items():
+            if name in _as_object(own) or _can_travel(value):
+                metadata[name] = value
+            else:
+                limit = f"{MAX_COLUMN_BYTES // 2**10} KiB"
+                self._tell(
+                    f"In {self._path}, `{name}` is left out of the metadata where it is over {limit} or not JSON."
+                )
+        if metadata.get("domain") is None:
+            metadata.pop("domain", None)
+        elif self._one_of_several:
+            name = free_name("domain", metadata)
+            metadata[name] = metadata.pop("domain")
+            self._tell(f"The `domain` of {self._path} is `metadata.{name}`, since `metadata.domain` names the source.")
+        return metadata
+
+    def _tell(self, note: str) -> None:
+        is_main_process = os.environ.get("RANK", "0") == "0"
+        if is_main_process and note not in self._told:
+            self._told.add(note)
+            _log.warning("%s", note)
 
 
-def _parquet_rows(path: Path) -> Iterator[Any]:
-    import pyarrow.parquet  # comes with TRL
+def _grader_of_data_source(row: dict[str, Any]) -> str | None:
+    if "data_source" in row:
+        with suppress(InvalidTaskError):  # the reader may know the layout, and otherwise says what is missing
+            return grader_for(row["data_source"])
+    return None
 
+
+def _own_options(verl_fields: dict[str, Any], task: dict[str, Any]) -> dict[str, Any]:
+    """A row's options: those in verl's `extra_info`, or else its own, where null is one that only other rows set."""
+    if isinstance(options := verl_fields.get("options"), dict):
+        return options
+    return {name: value for name, value in _as_object(task.get("options")).items() if value is not None}
+
+
+def _as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _can_travel(value: Any) -> bool:
     try:
-        with path.open("rb") as file:
-            for batch in pyarrow.parquet.ParquetFile(file).iter_batches(1024):
-                yield from batch.to_pylist()
-    except pyarrow.ArrowInvalid as error:
-        raise AssayError(f"Cannot read {path} as Parquet: {error}") from None
-
-
-def _problem(domain: str, position: int, row: Any, source: Source, chat: bool) -> Problem:
-    if not isinstance(row, dict):
-        raise InvalidTaskError(f"It must be an object, not {type_name(row)}.")
-    if source.reference_column not in row and source.reference_column != "reference":
-        raise InvalidTaskError(f"It has no {source.reference_column!r}, only {', '.join(row)}.")
-    name = source.grader or row.get("grader")
-    truth, options = row.get(source.reference_column), row.get("options")
-    if isinstance(row.get("reward_model"), dict) and truth is None:
-        truth = row["reward_model"].get("ground_truth")
-    if not name and "data_source" not in row:
-        raise InvalidTaskError(f"It names no grader. Set `data.{domain}.grader`, or give each row a `grader`.")
-    fields = task_fields(row.get("data_source"), truth, row.get("extra_info"), grader=str(name) if name else None)
-    # A list under this name is a question's choices. Parquet fills other rows' options in with nulls.
-    own = {key: value for key, value in options.items() if value is not None} if isinstance(options, dict) else {}
-    return Problem(
-        domain,
-        row["id"] if type(row.get("id")) in (str, int) else position,
-        fields["grader"],
-        _prompt(row, source, chat),
-        fields["reference"],
-        source.options | (fields["options"] if isinstance(fields.get("options"), dict) else own),
-        row["metadata"] if isinstance(row.get("metadata"), dict) else {},
-    )
-
-
-def _prompt(row: dict[str, Any], source: Source, chat: bool) -> Prompt:
-    prompt = row.get(source.prompt_column)
-    if not prompt or not prompt_text(prompt):
-        raise InvalidTaskError(f"It has no prompt in {source.prompt_column!r}; its columns are {', '.join(row)}.")
-    ending = f"\n\n{source.instruction}" if source.instruction else ""
-    if isinstance(prompt, str):
-        return [{"role": "user", "content": prompt + ending}] if chat else prompt + ending
-    if not all(isinstance(message.get("content"), str) for message in prompt):
-        raise InvalidTaskError("Each message's `content` must be text.")
-    return [*prompt[:-1], prompt[-1] | {"content": prompt[-1]["content"] + ending}]
+        return len(encode_fields([value])) <= MAX_COLUMN_BYTES
+    except InvalidTaskError:
+        return False

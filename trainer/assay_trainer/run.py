@@ -33,8 +33,8 @@ def train(run_file: str, *, url: str | None, output: str | None, resume: bool, s
     config = load_config(path)
     records = Records(Path(output or config.output or Path("runs", path.stem)).expanduser())
     checkpoint = records.starting_point(resume=resume)
-    training = _read(config.data, path.parent, config)
-    held_out = _read(config.evaluation.data if config.evaluation else {}, path.parent, config)
+    training = _read(config.data, "data", path.parent, config)
+    held_out = _read(config.evaluation.data, "evaluation.data", path.parent, config) if config.evaluation else {}
     everything = [*training.values(), *held_out.values()]
     if len({isinstance(problem.prompt, str) for problems in everything for problem in problems}) > 1:
         raise AssayError("Some prompts are text and some are chat messages. Set `chat: true` to make them all chat.")
@@ -56,8 +56,13 @@ def train(run_file: str, *, url: str | None, output: str | None, resume: bool, s
     return _STOPPED if stop_reason else 0
 
 
-def _read(sources: Mapping[str, Source], folder: Path, config: RunConfig) -> dict[str, list[Problem]]:
-    return {name: read_problems(name, source, folder, chat=config.chat) for name, source in sources.items()}
+def _read(sources: Mapping[str, Source], section: str, folder: Path, config: RunConfig) -> dict[str, list[Problem]]:
+    return {
+        name: read_problems(
+            name, source, folder, chat=config.chat, one_of_several=len(config.data) > 1, section=section
+        )
+        for name, source in sources.items()
+    }
 
 
 def _probe(client: Client, problems: list[Problem]) -> None:
