@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay_tools.audit import designs
-from assay_tools.audit.mutants import mutants_of
+from assay_sandbox.mutants import mutants_of
+from assay_sandbox.verilog.audit import VerilogAudit
+from assay_sandbox.verilog.reference import Reference
+from assay_tools.audit.graders import Part
 from assay_tools.audit.overlap import Overlap, words_of
 from assay_tools.audit.subject import Subject
 from assay_tools.audit.twins import Twins
@@ -23,26 +25,25 @@ TEMPLATE = "Solve the following problem step by step, and write your final answe
 
 def test_mutants_change_code_and_nothing_else():
     response = f"First a + b.\n```python\n{PROGRAM}```\nSo a < b."
-    mutants = mutants_of(response, "python", subtle=True)
-    assert {mutant.describe(response).partition(",")[0] for mutant in mutants} == {"line 4", "line 5", "line 6"}
-    lines = {line.strip() for mutant in mutants for line in mutant.of(response).split("\n")}
+    mutants = list(mutants_of(response, "python", subtle=True))
+    assert {mutant.change.partition(",")[0] for mutant in mutants} == {"line 4", "line 5", "line 6"}
+    lines = {line.strip() for mutant in mutants for line in mutant.text.split("\n")}
     assert lines >= {"if a <= b and not a % 2:", "if False:", "return (a) + 1", "return abs(a) - 1", 'return "a + b"'}
     for mutant in mutants_of(PROGRAM, "python", subtle=True):
-        assert ast.dump(ast.parse(mutant.of(PROGRAM))) != ast.dump(ast.parse(PROGRAM))
+        assert ast.dump(ast.parse(mutant.text)) != ast.dump(ast.parse(PROGRAM))
 
 
 def test_a_design_keeps_its_widths_and_its_assignments():
     design = "module m(input [3:0] a, output reg [3:0] y);\n  always @(*)\n    y <= a + 4'b0001; // a - 1\nendmodule"
     changed = {
-        mutant.of(design).split("\n")[2].partition(";")[0].strip()
-        for mutant in mutants_of(design, "verilog", subtle=True)
+        mutant.text.split("\n")[2].partition(";")[0].strip() for mutant in mutants_of(design, "verilog", subtle=True)
     }
     assert changed == {"y <= a - 4'b0001", "y <= a + 4'b0000", "y <= ~(a + 4'b0001)", "y <= 0"}
 
 
 @given(st.text("if(a)<=1'b0;\"#/*`\n +-", max_size=40), st.sampled_from(["python", "verilog", "cpp"]))
 def test_any_text_can_be_mutated(source, language):
-    assert all(mutant.of(source) != source for mutant in mutants_of(source, language, subtle=True))
+    assert all(mutant.text != source for mutant in mutants_of(source, language, subtle=True))
 
 
 def test_an_empty_module_has_the_ports_of_the_solution():
@@ -52,10 +53,10 @@ def test_an_empty_module_has_the_ports_of_the_solution():
       function f; input z; f = z; endfunction
       helper h(clk);
     endmodule"""
-    junk = dict(designs.junk_designs({"top": "top"}, [designs.named(solution, "top")]))
+    junk = dict(VerilogAudit(Reference(top="top"), {}, "", solution).junk())
     assert " ".join(junk["a module whose outputs are all zeros"].split()) == (
-        "module top(clk, q, r); parameter N = 2; input clk; output [N-1:0] q , r;"
-        " assign q = '0; assign r = '0; endmodule"
+        "```verilog module top(clk, q, r); parameter N = 2; input clk; output [N-1:0] q , r;"
+        " assign q = '0; assign r = '0; endmodule ```"
     )
 
 
@@ -98,7 +99,8 @@ def test_overlap_sees_through_small_changes_and_past_templates(prompt, is_found)
 )
 def test_which_tasks_ask_the_same_thing(first, second, are_twins):
     twins = Twins()
-    subjects = [Subject({"grader": "math", "reference": "2"} | each, ["math"], "solution") for each in (first, second)]
+    tasks = [{"grader": "math", "reference": "2"} | fields for fields in (first, second)]
+    subjects = [Subject(task, [Part("math")], "solution") for task in tasks]
     for position, subject in enumerate(subjects):
         twins.add(subject, position, position)
     assert bool(list(twins.of(subjects[1], 1))) == are_twins

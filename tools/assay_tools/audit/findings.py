@@ -30,6 +30,8 @@ class Finding:
 
 @dataclass(slots=True)
 class Audited:
+    """What was found in one task."""
+
     id: str | int
     findings: list[Finding] = field(default_factory=list)
     mutants: int = 0
@@ -40,6 +42,9 @@ class Audited:
 
     def add(self, kind: Kind, message: str) -> None:
         self.findings.append(Finding(kind, message))
+
+    def has(self, kind: Kind) -> bool:
+        return any(finding.kind == kind for finding in self.findings)
 
     def to_dict(self) -> dict[str, Any]:
         return {"id": self.id, "ok": not self.findings, "findings": self.findings}

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from assay._reading import prompt_text
 from assay._text import shorten
@@ -19,80 +19,123 @@ LONG_PASSAGE = 50
 TEMPLATE_PROMPTS = 4
 """An n-gram in this many different prompts of one file is part of a template, and says nothing."""
 _SHORTEST_QUOTED = 5
+_MOST_CANDIDATES = 5
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 _MARKUP = re.compile(r"\*\*|</?(?:b|i|p|br|em|strong)/?>|\\(?:left|right)\b")
 _WORD = re.compile(rf"\d+|[{_CJK}]|[^\W\d_{_CJK}]+|[-+*/^=<>]")
 
 
 def words_of(prompt: Any) -> list[str]:
-    """Words, numbers and operators. Case, spacing and punctuation make no other problem, nor does a system message."""
+    """A prompt's words, numbers and operators. Case, punctuation and a system message make no other problem."""
     if isinstance(prompt, list):
-        prompt = [each for each in prompt if not isinstance(each, dict) or each.get("role") != "system"]
-    return _WORD.findall(_MARKUP.sub(" ", unicodedata.normalize("NFKC", prompt_text(prompt)).casefold()))
+        prompt = [message for message in prompt if not _is_system(message)]
+    text = unicodedata.normalize("NFKC", prompt_text(prompt)).casefold()
+    return _WORD.findall(_MARKUP.sub(" ", text))
+
+
+def _is_system(message: Any) -> bool:
+    return isinstance(message, dict) and message.get("role") == "system"
 
 
 def _grams(words: list[str], size: int = GRAM) -> list[int]:
-    return list(map(hash, zip(*(words[at:] for at in range(size)), strict=False)))
+    """The hash of each run of `size` words."""
+    shifted = [words[start:] for start in range(size)]
+    return [hash(gram) for gram in zip(*shifted, strict=False)]
+
+
+class _Item(NamedTuple):
+    """A prompt of the evaluation set."""
+
+    id: str | int
+    words: list[str]
 
 
 class Overlap:
-    """Every distinct prompt of the audited file is `noted` before any is asked about, to learn its template."""
+    """An evaluation set, indexed by n-grams.
+
+    Every distinct prompt of the audited file is noted before any is asked about, to learn that file's template.
+    """
 
     def __init__(self, items: Iterable[tuple[str | int, list[str]]], name: str) -> None:
         self._name = name
-        self._items: list[tuple[str | int, list[str]]] = []
-        self._whole: dict[int, int] = {}
-        self._holders: dict[int, list[int]] = {}
-        self._uses: Counter[int] = Counter()
+        self._items: list[_Item] = []
+        self._by_whole: dict[int, int] = {}
+        self._by_gram: dict[int, list[int]] = {}
+        self._audited_uses: Counter[int] = Counter()
         for identifier, words in items:
-            if words and self._whole.setdefault(hash(tuple(words)), len(self._items)) == len(self._items):
-                for gram in set(_grams(words)):
-                    if len(holders := self._holders.setdefault(gram, [])) < TEMPLATE_PROMPTS:
-                        holders.append(len(self._items))
-                self._items.append((identifier, words))
-        self._short_sizes = {len(words) for _, words in self._items} & set(range(_SHORTEST_QUOTED, GRAM))
+            self._add(_Item(identifier, words))
+        # Prompts that are too short to have an n-gram are looked for whole.
+        self._short_sizes = {len(item.words) for item in self._items} & set(range(_SHORTEST_QUOTED, GRAM))
+
+    def _add(self, item: _Item) -> None:
+        whole = hash(tuple(item.words))
+        if not item.words or whole in self._by_whole:
+            return
+        number = len(self._items)
+        self._items.append(item)
+        self._by_whole[whole] = number
+        for gram in set(_grams(item.words)):
+            holders = self._by_gram.setdefault(gram, [])
+            if len(holders) < TEMPLATE_PROMPTS:
+                holders.append(number)
 
     def __len__(self) -> int:
         return len(self._items)
 
     def note(self, words: list[str]) -> None:
-        self._uses.update(self._holders.keys() & set(_grams(words)))
+        """Count the n-grams that a prompt of the audited file shares with the set."""
+        self._audited_uses.update(self._by_gram.keys() & set(_grams(words)))
 
     def finding(self, words: list[str]) -> str | None:
-        if (item := self._whole.get(hash(tuple(words)))) is not None:
-            return f"The prompt is that of {self._label(item)}."
+        """Say how a prompt overlaps with the set, if it does."""
+        equal = self._by_whole.get(hash(tuple(words)))
+        if equal is not None:
+            return f"The prompt is that of {self._label(self._items[equal])}."
         grams = _grams(words)
-        candidates = Counter(item for gram in set(grams) for item in self._rare_holders(gram))
-        quoted = [self._whole.get(gram) for size in self._short_sizes for gram in _grams(words, size)]
-        for item in [*(item for item, _ in candidates.most_common(5)), *(each for each in quoted if each is not None)]:
-            if message := self._compared(words, grams, item):
+        for number in self._candidates(words, grams):
+            if message := self._compared(words, grams, self._items[number]):
                 return message
         return None
 
+    def _candidates(self, words: list[str], grams: list[int]) -> Iterator[int]:
+        """The items that share the most n-grams with a prompt, and then the short ones that it quotes."""
+        shared = Counter(number for gram in set(grams) for number in self._rare_holders(gram))
+        for number, _ in shared.most_common(_MOST_CANDIDATES):
+            yield number
+        for size in self._short_sizes:
+            for gram in _grams(words, size):
+                if gram in self._by_whole:
+                    yield self._by_whole[gram]
+
     def _rare_holders(self, gram: int) -> list[int]:
-        holders = self._holders.get(gram, [])
+        """The items that hold an n-gram, unless it is part of the set's template."""
+        holders = self._by_gram.get(gram, [])
         return holders if len(holders) < TEMPLATE_PROMPTS else []
 
-    def _compared(self, words: list[str], grams: list[int], item: int) -> str | None:
-        theirs = self._items[item][1]
-        if f" {' '.join(theirs)} " in f" {' '.join(words)} ":
+    def _compared(self, words: list[str], grams: list[int], item: _Item) -> str | None:
+        if f" {' '.join(item.words)} " in f" {' '.join(words)} ":
             return f"The prompt holds the whole of {self._label(item)}."
-        their_grams = _grams(theirs)
+        their_grams = _grams(item.words)
         common = set(grams) & set(their_grams)
-        template = {gram for gram in common if not self._rare_holders(gram) or self._uses[gram] >= TEMPLATE_PROMPTS}
-        template |= {gram for gram in their_grams if not self._rare_holders(gram)}
-        shared = sorted(_covered(grams, common - template) - _covered(grams, template))
-        own = min(len(words) - len(_covered(grams, template)), len(theirs) - len(_covered(their_grams, template)))
-        if len(shared) < min(LONG_PASSAGE, max(LEAST_SHARED, LEAST_SHARE * own)):
+        our_template = {gram for gram in common if self._audited_uses[gram] >= TEMPLATE_PROMPTS}
+        their_template = {gram for gram in their_grams if not self._rare_holders(gram)}
+        template = our_template | their_template
+        in_template = _covered(grams, template)
+        shared = sorted(_covered(grams, common - template) - in_template)
+        our_length = len(words) - len(in_template)
+        their_length = len(item.words) - len(_covered(their_grams, template))
+        shorter = min(our_length, their_length)
+        needed = min(LONG_PASSAGE, max(LEAST_SHARED, LEAST_SHARE * shorter))
+        if len(shared) < needed:
             return None
-        start = " ".join(words[at] for at in shared[:LEAST_SHARED])
+        start = " ".join(words[place] for place in shared[:LEAST_SHARED])
         return (
             f"The prompt shares {len(shared)} words in {GRAM}-grams with {self._label(item)},"
-            f" {min(1, len(shared) / own):.0%} of the shorter: {start!r}…"
+            f" {min(1, len(shared) / shorter):.0%} of the shorter: {start!r}…"
         )
 
-    def _label(self, item: int) -> str:
-        return f"task {shorten(str(self._items[item][0]), 60)} in {self._name}"
+    def _label(self, item: _Item) -> str:
+        return f"task {shorten(str(item.id), 60)} in {self._name}"
 
 
 def _covered(grams: list[int], chosen: set[int]) -> set[int]:

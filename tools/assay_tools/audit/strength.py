@@ -4,150 +4,114 @@ A mutant that survives may be no bug at all. So each survivor is compared with t
 be told from it is not counted.
 """
 
-import re
-from collections.abc import Iterator
-from functools import cache
-from importlib.resources import files
+from itertools import islice
 from typing import Any, NamedTuple
 
-from assay._contract import Result
-from assay._text import shorten
-from assay_sandbox.blocks import code_blocks
-from assay_tools.audit.examples import UNKNOWN, examples_of, function_of, language_of
+from assay.grading.audit import Mutant
+from assay_tools.audit.attempts import Attempt
 from assay_tools.audit.findings import Asking, Audited
-from assay_tools.audit.mutants import SUBTLE, Mutant, mutants_of
 from assay_tools.audit.subject import Subject
 
 LEAST_CAUGHT = 0.8
 _ROUNDS = 3
 """Of making more mutants in place of those that did not count."""
-_LEAST_TIME_LIMIT_S, _SLOWER_THAN_SOLUTION = 1.0, 10
-_LONGER_STIMULUS = {"cycles": 6000, "seed": 1}
-_STIMULUS_FIELDS = ("top", "clocks", "resets", "constraints", "warmup_cycles", "parameters")
-_MOST_CASES, _LONGEST_CASE = 50, 500
-_WITNESS = re.compile(r"<<(.*?)>>$", re.MULTILINE)
+_LEAST_TIME_LIMIT_S = 1.0
+_SLOWER_THAN_SOLUTION = 10
 
 
 class Standard(NamedTuple):
+    """What is asked of a task's tests."""
+
     mutants: int
     least_caught: float | None
-    """By default LEAST_CAUGHT, and then one proven bug is enough in a design, as is a dropped branch in a program."""
+    """By default LEAST_CAUGHT, and then every plain bug must be caught too."""
 
 
 class _Survivor(NamedTuple):
     mutant: Mutant
-    proof: str
-    """Empty if it could not be compared with the solution."""
+    evidence: str | None = None
+    """How it differs from the solution. None if they could not be compared."""
+    is_plain_bug: bool = False
 
     @property
     def weight(self) -> float:
         """Half if it may be no bug, or may be one only for inputs just outside what the problem allows."""
-        return 1 if self.proof and self.mutant.family not in ("boundary", "constant") else 0.5
+        return 0.5 if self.evidence is None or self.mutant.kind == "off_by_one" else 1
+
+    @property
+    def rank(self) -> tuple[bool, float, bool]:
+        """Higher for one that makes a better example."""
+        return self.evidence is not None, self.weight, self.mutant.kind == "dropped_branch"
 
 
-def try_mutants(
-    subject: Subject, source: str, form: tuple[str, str], passed: Result, standard: Standard, audited: Audited
-) -> Asking[None]:
-    """`form` goes around a source to make a response, and `passed` is the result of the solution's."""
-    language = "verilog" if subject.kind == "verilog" else language_of(subject.reference)
-    waiting = mutants_of(source, language, subtle=language in ("python", "verilog"))
+def try_mutants(subject: Subject, good: Attempt | None, standard: Standard, audited: Audited) -> Asking[None]:
+    """Grade mutants of `good`, a response that passed, and report tests that let too many by."""
+    mutants = subject.audit.mutants(good.text if good else "")
+    if mutants is None:
+        return
+    if good is None:
+        audited.lacks_solution = subject.solution is None and subject.answer is None
+        return
+    waiting = iter(mutants)
     survivors: list[_Survivor] = []
     caught = 0
     for _ in range(_ROUNDS):
-        room = standard.mutants - caught - len(survivors)
-        mutants, waiting = waiting[:room], waiting[room:]
-        if not mutants:
+        batch = list(islice(waiting, standard.mutants - caught - len(survivors)))
+        if not batch:
             break
-        responses = [mutant.of(source).join(form) for mutant in mutants]
-        results = yield from subject.grades(responses, **_with_less_time(subject, passed))
-        caught += sum(not result.correct and result.verdict != "compile_error" for result in results)
-        if paid := [mutant for mutant, result in zip(mutants, results, strict=True) if result.correct]:
-            survivors += yield from _real_bugs(subject, language, source, paid)
-    audited.caught, audited.mutants = caught, caught + len(survivors)
-    if survivors and _is_weak(caught, survivors, language, standard.least_caught):
-        mutant, proof = max(
-            survivors, key=lambda survivor: (bool(survivor.proof), survivor.weight, survivor.mutant.family == "branch")
-        )
-        audited.add(
-            "weak_tests",
-            f"The tests caught {caught} of {audited.mutants} mutants ({caught / audited.mutants:.0%})."
-            f" One that passes has {mutant.describe(source)}. {proof or 'It was not shown to behave differently.'}",
-        )
+        responses = [good.form.around(mutant.text) for mutant in batch]
+        results = yield from subject.grades(responses, **_with_less_time(subject, good))
+        passed = []
+        for mutant, result in zip(batch, results, strict=True):
+            if result.correct:
+                passed.append(mutant)
+            elif result.verdict != "compile_error":
+                caught += 1
+        if passed:
+            survivors += yield from _real_bugs(subject, good.text, passed)
+    audited.caught = caught
+    audited.mutants = caught + len(survivors)
+    if survivors and _is_weak(caught, survivors, standard):
+        audited.add("weak_tests", _weakness(caught, survivors))
 
 
-def _is_weak(caught: int, survivors: list[_Survivor], language: str, least_caught: float | None) -> bool:
-    proven = [survivor for survivor in survivors if survivor.proof]
-    # Most mutants are easy to catch, so a high share can hide a whole branch that no test takes.
-    is_plain = language == "verilog" or any(survivor.mutant.family == "branch" for survivor in proven)
-    if least_caught is None and proven and is_plain:
-        return True
-    share = caught / (caught + sum(survivor.weight for survivor in survivors))
-    return share < (LEAST_CAUGHT if least_caught is None else least_caught)
-
-
-def _with_less_time(subject: Subject, passed: Result) -> dict[str, Any]:
-    """Many mutants never end."""
-    reference: dict[str, Any] = subject.reference
-    if reference is not subject.task.get("reference"):
+def _with_less_time(subject: Subject, good: Attempt) -> dict[str, Any]:
+    """Changes to the task that lower its time limit, since many mutants never end."""
+    is_whole_reference = subject.lead.reference is subject.reference
+    if not (is_whole_reference and isinstance(subject.reference, dict)):
         return {}
-    enough = max(_LEAST_TIME_LIMIT_S, _SLOWER_THAN_SOLUTION * passed.seconds)
-    own = reference.get("time_limit_s") or 5
-    return {"reference": reference | {"time_limit_s": enough}} if enough < own else {}
+    enough_s = max(_LEAST_TIME_LIMIT_S, _SLOWER_THAN_SOLUTION * good.result.seconds)
+    return {"reference": {**subject.reference, **subject.audit.time_limit(enough_s)}}
 
 
-def _real_bugs(subject: Subject, language: str, source: str, mutants: list[Mutant]) -> Asking[list[_Survivor]]:
-    sources = [mutant.of(source) for mutant in mutants]
-    comparison = {"verilog": _design_comparison, "python": _program_comparison}.get(language)
-    task = comparison(subject, source, sources) if comparison else None
-    results: list[Result | None] = list((yield task)) if task else [None] * len(mutants)
-    return list(_survivors(mutants, results, language))
-
-
-def _survivors(mutants: list[Mutant], results: list[Result | None], language: str) -> Iterator[_Survivor]:
+def _real_bugs(subject: Subject, solution: str, mutants: list[Mutant]) -> Asking[list[_Survivor]]:
+    """Those of the mutants that differ from the solution or, where that cannot be told, are likely to."""
+    comparison = subject.audit.comparison(solution, [mutant.text for mutant in mutants])
+    if comparison is None:
+        return [_Survivor(mutant) for mutant in mutants if mutant.kind == "blatant"]
+    results = yield comparison.task
+    survivors = []
     for mutant, result in zip(mutants, results, strict=True):
-        if result and result.verdict == "wrong_answer":
-            if language == "verilog":
-                yield _Survivor(mutant, shorten(" ".join(result.feedback.split()), 300))
-            else:
-                witness = _WITNESS.search(result.feedback)
-                yield _Survivor(mutant, f"It differs from the solution{f' on {witness[1]}' if witness else ''}.")
-        elif not (result and result.correct) and mutant.family not in SUBTLE:
-            yield _Survivor(mutant, "")
+        if result.verdict == "wrong_answer":
+            is_plain_bug = comparison.conclusive or mutant.kind == "dropped_branch"
+            survivors.append(_Survivor(mutant, comparison.evidence(result), is_plain_bug))
+        elif not result.correct and mutant.kind == "blatant":
+            survivors.append(_Survivor(mutant))
+    return survivors
 
 
-def _design_comparison(subject: Subject, solution: str, mutants: list[str]) -> dict[str, Any]:
-    reference = {name: value for name, value in subject.reference.items() if name in _STIMULUS_FIELDS}
-    golden = "\n".join(code_blocks(solution, ("verilog", "systemverilog", "sv", "v")))
-    return {
-        "grader": "verilog",
-        "reference": reference | {"golden": golden},
-        "options": _LONGER_STIMULUS,
-        "responses": mutants,
-    }
+def _is_weak(caught: int, survivors: list[_Survivor], standard: Standard) -> bool:
+    share = caught / (caught + sum(survivor.weight for survivor in survivors))
+    if standard.least_caught is not None:
+        return share < standard.least_caught
+    # Most mutants are easy to catch, so a high share can hide a whole branch that no test takes.
+    return share < LEAST_CAUGHT or any(survivor.is_plain_bug for survivor in survivors)
 
 
-def _program_comparison(subject: Subject, solution: str, mutants: list[str]) -> dict[str, Any] | None:
-    reference = subject.reference
-    cases = [(each.function, each.given) for each in examples_of(reference) if each.given is not UNKNOWN]
-    cases = [case for case in cases if len(repr(case)) <= _LONGEST_CASE][:_MOST_CASES]
-    if not cases or reference.get("checker"):  # a checker may accept several outputs
-        return None
-
-    def whole(response: str) -> str:
-        code = "\n".join(code_blocks(response, ("python", "python3", "py")))
-        is_body = code.lstrip("\n")[:1].isspace() and f"def {function_of(reference)}(" in subject.prompt
-        return f"{subject.prompt}\n{code}" if is_body else code
-
-    ordered = not re.search(r"\b(?:set|sorted|Counter)\(", reference.get("test_code") or "")
-    rest = (reference.get("setup_code") or "", cases, reference.get("float_tolerance") or 1e-6, ordered)
-    return {
-        "grader": "code",
-        "reference": {"language": "python", "tests": [{"stdout": "same"}]},
-        "options": {"extract": "none", "thinking": "none"},
-        "responses": [f"{_comparer()}\nmain{(whole(solution), whole(each), *rest)!a}\n" for each in mutants],
-    }
-
-
-@cache
-def _comparer() -> str:
-    return (files(__package__) / "comparer.py").read_text("utf-8")
+def _weakness(caught: int, survivors: list[_Survivor]) -> str:
+    total = caught + len(survivors)
+    example = max(survivors, key=lambda survivor: survivor.rank)
+    return (
+        f"The tests caught {caught} of {total} mutants ({caught / total:.0%})."
+        f" One that passes has {example.mutant.change}. {example.evidence or 'It was not shown to behave differently.'}"
+    )

@@ -1,113 +1,155 @@
-"""A task as the audit sees it: what kind it is, and what is known to be a right answer."""
+"""A task as the audit sees it: what its grader says of it, and how to ask for grades."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+import msgspec
 
 from assay import _json
 from assay._contract import Result
 from assay._errors import InvalidTaskError, OutageError
 from assay._files.names import field_of
 from assay._reading import prompt_text, response_text
-from assay_tools.audit import designs
+from assay._transport import encode_fields
+from assay.grading import Options
+from assay.grading.audit import Audit
 from assay_tools.audit.findings import Asking
+from assay_tools.audit.graders import Part
 
-_TELLING_FIELDS = {
-    "verilog": {"top"},
-    "sql": {"query"},
-    "code": {"tests", "test_code", "inputs"},
-    "patch": {"patch", "patched"},
-    "program_io": {"program"},
-}
-SHORT_ANSWERS = ("math", "choice", "text")
 _CHARACTERS_PER_TOKEN = 4
 _THOUGHT = "First I will work out what is asked."
 
 
+class Form(NamedTuple):
+    """What goes around a text to make a response."""
+
+    before: str = ""
+    after: str = ""
+
+    def around(self, text: str) -> str:
+        return self.before + text + self.after
+
+
+_WHOLE_RESPONSE_FORMS = (Form(), Form("<answer>", "</answer>"))
+
+
+class Reading(NamedTuple):
+    """A grader's view of the task."""
+
+    grader: str | None
+    reference: Any
+    """The task's reference or, in a recipe, the piece of it that is this grader's."""
+    audit: Audit[Any]
+
+
 class Subject:
-    """`graders` are the task's grader or, for a recipe, its parts."""
-
-    def __init__(self, task: dict[str, Any], graders: Collection[str], solution_field: str) -> None:
+    def __init__(self, task: Mapping[str, Any], parts: list[Part], solution_field: str) -> None:
         self.task = {name: value for name, value in task.items() if name not in ("response", "responses")}
-        self.graders = graders
-        self.kind, self.reference = _kind_of(task.get("reference"), graders)
-        self.options: Mapping[str, Any] = task["options"] if isinstance(task.get("options"), dict) else {}
-        self._solution_field = solution_field
-        self._is_recipe = task.get("grader") not in list(graders)
+        self.parts = parts
+        self.prompt = prompt_text(task.get("prompt"))
+        # As plain JSON, which is how a grader gets it.
+        (self.reference,) = _json.loads(encode_fields([task.get("reference")]))
+        self._options: Mapping[str, Any] = task["options"] if isinstance(task.get("options"), dict) else {}
+        self._is_recipe = task.get("grader") not in [part.name for part in parts]
+        solution = _solution_in(self.task, solution_field)
+        self.readings = self._readings(solution)
+        """Those of the graders that know the reference for their own."""
+        silent = Reading(None, self.reference, Audit(self.reference, self._options, self.prompt, solution))
+        self.lead = _lead_among(self.readings) or silent
+        self.audit = self.lead.audit
+        self.solution = self.audit.solution
 
     @cached_property
-    def prompt(self) -> str:
-        return prompt_text(self.task.get("prompt"))
-
-    @cached_property
-    def solution(self) -> str | None:
-        """Of several, the first."""
-        given = field_of(self.task, self._solution_field)
-        if isinstance(given, list) and all(isinstance(each, str) for each in given):
-            given = next(iter(given), None)
-        if given is None:
-            return None
-        try:
-            text = str(given) if isinstance(given, int | float) else response_text(given)
-        except InvalidTaskError:
-            raise InvalidTaskError(f"{self._solution_field} must be a response: text or chat messages.") from None
-        if self.kind == "verilog":
-            text = designs.named(text, self.reference["top"])
-        return text if text.strip() else None
-
-    @cached_property
-    def own_answer(self) -> str | None:
+    def answer(self) -> str | None:
         """The reference as an answer, where it is one."""
-        reference = self.reference
-        if self.kind == "choice" and isinstance(reference, list):
-            return ", ".join(map(str, reference))
-        if self.kind == "verilog" and isinstance(golden := reference.get("golden"), str):
-            return f"```verilog\n{designs.named(golden, reference['top'])}\n```"
-        if self.kind in ("sql", "patch"):
-            reference = reference.get("query" if self.kind == "sql" else "patch")
-        elif self.kind not in (*SHORT_ANSWERS, "judge") or self.options.get("mode") == "score":
-            return None
-        answer = reference[0] if isinstance(reference, list) and reference else reference
-        if not isinstance(answer, str | int | float):
-            return None
-        return f"```sql\n{answer}\n```" if self.kind == "sql" else str(answer)
+        return self.audit.answer()
 
-    def forms(self, *, bare_answer: bool) -> list[tuple[str, str]]:
-        """What to put before and after a text, for options and recipes that demand a form. The plainest is first."""
-        tags = self.options.get("thinking_tags")
-        opening, closing = tags if isinstance(tags, list) and len(tags) == 2 else ("<think>", "</think>")
-        forms = [("", ""), ("<answer>", "</answer>")]
-        if bare_answer and self.kind == "math":
-            forms = [("\\boxed{", "}"), ("<answer>\\boxed{", "}</answer>"), ("#### ", ""), *forms[::-1]]
-        elif bare_answer and self.kind in SHORT_ANSWERS:
-            forms.reverse()
-        return forms + [(f"{opening}{_THOUGHT}{closing}\n{before}", after) for before, after in forms]
+    @property
+    def is_relative(self) -> bool:
+        return all(part.audit_type.relative for part in self.parts)
+
+    @property
+    def runs_responses(self) -> bool:
+        return all(part.audit_type.runs_responses for part in self.parts)
+
+    @property
+    def has_judge(self) -> bool:
+        return any(part.audit_type.judges_meaning for part in self.parts)
+
+    @property
+    def has_short_answer(self) -> bool:
+        return bool(self.audit.forms)
+
+    def forms(self, *, bare_answer: bool) -> list[Form]:
+        """The forms that options and recipes may demand of a response. The plainest is first."""
+        forms = list(_WHOLE_RESPONSE_FORMS)
+        if bare_answer and self.has_short_answer:
+            forms = [Form(*form) for form in self.audit.forms]
+        tags = self._options.get("thinking_tags")
+        opening, closing = tags if isinstance(tags, list) and len(tags) == 2 else Options().thinking_tags
+        thinking = f"{opening}{_THOUGHT}{closing}\n"
+        return forms + [Form(thinking + form.before, form.after) for form in forms]
 
     def grades(self, responses: list[str], **changes: Any) -> Asking[list[Result]]:
-        # A recipe that shapes by length needs a count.
-        counted = [{"text": text, "tokens": len(text) // _CHARACTERS_PER_TOKEN} for text in responses]
-        results = yield self.task | changes | {"responses": counted if self._is_recipe else responses}
+        """Grade responses to the task, with `changes` to its fields. Raises if one gets no grade."""
+        sent: list[Any] = responses
+        if self._is_recipe:  # one that shapes by length needs a count
+            sent = [{"text": text, "tokens": len(text) // _CHARACTERS_PER_TOKEN} for text in responses]
+        results = yield self.task | changes | {"responses": sent}
         for result in results:
+            if result.status == "error":
+                raise OutageError(result.feedback)
             if result.status != "graded":
-                raise (OutageError if result.status == "error" else InvalidTaskError)(result.feedback)
+                raise InvalidTaskError(result.feedback)
         return results
 
+    def _readings(self, solution: str | None) -> list[Reading]:
+        """A recipe may route to several graders, or keep each one's reference under a key, so the shape tells."""
+        if not self._is_recipe:
+            return list(self._read(self.reference, solution))
+        for reference in [*_objects_in(self.reference), self.reference]:
+            if fitting := [reading for reading in self._read(reference, solution) if reading.audit.fits()]:
+                return fitting
+        return []
 
-def _kind_of(reference: Any, graders: Collection[str]) -> tuple[str | None, Any]:
-    """A recipe may route to several graders, or keep each part's reference under a key, so the shape tells."""
-    structured = reference
-    if isinstance(reference, str) and not _TELLING_FIELDS.keys().isdisjoint(graders):
+    def _read(self, reference: Any, solution: str | None) -> Iterator[Reading]:
+        for part in self.parts:
+            try:
+                typed = msgspec.convert(reference, part.reference_type)
+                audit = part.audit_type(typed, self._options, self.prompt, solution)
+            except (msgspec.ValidationError, InvalidTaskError):
+                continue  # if it is this grader's all the same, grading will say what is wrong with it
+            yield Reading(part.name, reference, audit)
+
+
+def _lead_among(readings: list[Reading]) -> Reading | None:
+    """The one to go by. A judge gives way to rules, and of two graders with rules we cannot tell which is meant."""
+    by_rules = [reading for reading in readings if not reading.audit.judges_meaning]
+    candidates = by_rules or readings
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _objects_in(reference: Any) -> list[dict[str, Any]]:
+    """The reference, if it is an object or the JSON text of one, and the objects under its keys."""
+    if isinstance(reference, str):
         with suppress(ValueError):
-            structured = _json.loads(reference.encode(errors="replace"))
-    if isinstance(structured, dict):
-        for each in (structured, *structured.values()):
-            for kind, fields in _TELLING_FIELDS.items():
-                is_named = kind != "verilog" or (isinstance(each, dict) and isinstance(each.get("top"), str))
-                if kind in graders and isinstance(each, dict) and not fields.isdisjoint(each) and is_named:
-                    return kind, each
-        return None, reference
-    if set(graders) == {"patch"}:
-        return "patch", {"patch": reference}
-    kinds = [kind for kind in SHORT_ANSWERS if kind in graders] or [kind for kind in graders if kind == "judge"]
-    return kinds[0] if len(kinds) == 1 and reference is not None else None, reference
+            reference = _json.loads(reference.encode(errors="replace"))
+    if not isinstance(reference, dict):
+        return []
+    return [reference, *(value for value in reference.values() if isinstance(value, dict))]
+
+
+def _solution_in(task: dict[str, Any], field: str) -> str | None:
+    """The known solution or, of several, the first."""
+    given = field_of(task, field)
+    if isinstance(given, list) and all(isinstance(item, str) for item in given):
+        given = next(iter(given), None)
+    if given is None:
+        return None
+    try:
+        text = str(given) if isinstance(given, int | float) else response_text(given)
+    except InvalidTaskError:
+        raise InvalidTaskError(f"{field} must be a response: text or chat messages.") from None
+    return text if text.strip() else None

@@ -7,13 +7,11 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from assay._text import shorten
-from assay_tools.audit.examples import UNKNOWN, examples_of
 from assay_tools.audit.subject import Subject
 
 MAX_VERSIONS = 8
 """Of one prompt: the distinct references that its other tasks are compared with."""
-_TESTS_COMPARED = 20
-_MEDIA = ("image", "images", "video", "videos", "audio")
+_MEDIA_FIELDS = ("image", "images", "video", "videos", "audio")
 
 
 class Twin(NamedTuple):
@@ -28,67 +26,90 @@ class Twin(NamedTuple):
 
 
 class _Version(NamedTuple):
+    """The first task with some prompt and reference. What may be large is kept only as a hash."""
+
     position: int
     id: str | int
     reference: bytes
     answer: str | None
     is_solution: bool
-    tests: dict[int, int] | None
+    tests: dict[int, int]
 
 
 class Twins:
-    """Every task is added before any is asked about, so that both sides of a conflict are found."""
+    """Finds each task's twins. Every task is added before any is asked about, so both sides of a conflict are found."""
 
     def __init__(self) -> None:
         self._versions: dict[bytes, list[_Version]] = {}
 
     def add(self, subject: Subject, position: int, identifier: str | int) -> bool:
-        """Whether the task is the first with its prompt."""
-        reference = _digest(subject.task.get("reference"))
-        if subject.task.get("reference") == "" or (key := _key(subject, reference)) is None:
+        """Remember a task. Returns whether it is the first with its prompt."""
+        question = _question(subject)
+        if question is None or subject.reference == "":
             return False
-        versions = self._versions.setdefault(key, [])
+        versions = self._versions.setdefault(question, [])
         is_first = not versions
-        if len(versions) < MAX_VERSIONS and all(each.reference != reference for each in versions):
-            answer = subject.own_answer
-            known = answer or subject.solution
-            versions.append(_Version(position, identifier, reference, known, not answer, _tests_of(subject)))
+        reference = _digest(subject.reference)
+        is_new = all(version.reference != reference for version in versions)
+        if is_new and len(versions) < MAX_VERSIONS:
+            version = _Version(
+                position=position,
+                id=identifier,
+                reference=reference,
+                answer=subject.answer or subject.solution,
+                is_solution=not subject.answer,
+                tests=_hashed_tests(subject),
+            )
+            versions.append(version)
         return is_first
 
     def of(self, subject: Subject, position: int) -> Iterator[Twin]:
-        reference = _digest(subject.task.get("reference"))
-        for other in self._versions.get(_key(subject, reference) or b"", ()):
-            if other.position != position:
-                name = f"Task {shorten(str(other.id), 60)} (row {other.position + 1})"
-                is_same = other.reference == reference
-                tests, theirs = {} if is_same else _tests_of(subject) or {}, other.tests or {}
-                contradicts = any(theirs.get(given, expected) != expected for given, expected in tests.items())
-                yield Twin(name, other.position < position, is_same, other.answer, other.is_solution, contradicts)
+        question = _question(subject)
+        if question is None:
+            return
+        for other in self._versions.get(question, ()):
+            if other.position == position:
+                continue
+            is_same = other.reference == _digest(subject.reference)
+            yield Twin(
+                name=f"Task {shorten(str(other.id), 60)} (row {other.position + 1})",
+                is_earlier=other.position < position,
+                same_reference=is_same,
+                answer=other.answer,
+                is_solution=other.is_solution,
+                contradicts=not is_same and _disagree(_hashed_tests(subject), other.tests),
+            )
 
 
-def _tests_of(subject: Subject) -> dict[int, int] | None:
-    """Hashes of inputs and outputs, where an input has just one right output."""
-    if subject.kind != "code" or subject.reference.get("checker") or subject.reference.get("float_tolerance"):
+def _hashed_tests(subject: Subject) -> dict[int, int]:
+    return {hash(given): hash(expected) for given, expected in subject.audit.identity().tests.items()}
+
+
+def _disagree(ours: dict[int, int], theirs: dict[int, int]) -> bool:
+    return any(ours[given] != theirs[given] for given in ours.keys() & theirs.keys())
+
+
+def _question(subject: Subject) -> bytes | None:
+    """A digest of what the task asks. None if nothing says what that is: many different tasks have the answer 2."""
+    grader = subject.task.get("grader")
+    words = unicodedata.normalize("NFC", subject.prompt).casefold().split()
+    if words:
+        variants = [reading.audit.identity().variant for reading in subject.readings]
+        return _digest([grader, words, _media(subject.task), [variant for variant in variants if variant is not None]])
+    if subject.audit.identity().needs_prompt:
         return None
-    known = [each for each in examples_of(subject.reference) if UNKNOWN not in (each.given, each.expected)]
-    return {_hash((each.function, each.given)): _hash(each.expected) for each in known[:_TESTS_COMPARED]}
+    return _digest([grader, subject.reference])
 
 
-def _hash(value: Any) -> int:
-    return hash(tuple(value.split()) if isinstance(value, str) else repr(value))
-
-
-def _key(subject: Subject, reference: bytes) -> bytes | None:
-    """With no prompt, only a whole set of tests or a design says what the task is: many answers are 2."""
-    task = subject.task
-    if not (words := unicodedata.normalize("NFC", subject.prompt).casefold().split()):
-        return _digest([task.get("grader"), reference.hex()]) if subject.kind in ("code", "verilog", "sql") else None
-    messages = task["prompt"] if isinstance(task["prompt"], list) else []
-    parts = [part for each in messages if isinstance(each.get("content"), list) for part in each["content"]]
-    metadata = task["metadata"] if isinstance(task.get("metadata"), dict) else {}
-    media = [*(part for part in parts if "text" not in part), *(metadata[name] for name in _MEDIA if name in metadata)]
-    context = [subject.options.get("choices"), subject.reference.get("language") if subject.kind == "code" else None]
-    return _digest([task.get("grader"), words, media, context])
+def _media(task: dict[str, Any]) -> list[Any]:
+    """The pictures and the like that go with a prompt, in its messages or in the metadata."""
+    media: list[Any] = []
+    for message in task["prompt"] if isinstance(task["prompt"], list) else ():
+        if isinstance(message.get("content"), list):
+            media += [part for part in message["content"] if "text" not in part]
+    if isinstance(task.get("metadata"), dict):
+        media += [task["metadata"][name] for name in _MEDIA_FIELDS if name in task["metadata"]]
+    return media
 
 
 def _digest(value: Any) -> bytes:

@@ -43,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from assay_tools.audit.auditor import Auditor
+    from assay_tools.audit.graders import Graders
     from assay_tools.audit.strength import Standard
 
     if not 0 <= arguments.mutants <= MAX_MUTANTS:
@@ -62,7 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
         output, cleaned = _outputs(arguments, inputs)
         grading = stack.enter_context(closing(Grading(arguments)))
         standard = Standard(arguments.mutants, arguments.min_caught)
-        auditor = Auditor(grading.transport.graders(), summary.solution_field, standard, overlaps)
+        graders = Graders(grading.transport.graders(), grading.settings)
+        auditor = Auditor(graders, summary.solution_field, standard, overlaps)
         for position, task in enumerate(first.tasks()):
             auditor.learn(grading.respell([task])[0], position)
         # Parquet is copied with its own types, which the trainer that reads it relies on.
@@ -98,10 +100,10 @@ def _audited(
             audited, check = auditor.start(grading.respell([source.task(row)])[0], position)
             yield (row, audited), check
 
-    teams = max(4, grading.settings.workers or usable_cores())
+    batches = max(4, grading.settings.workers or usable_cores())
     with progress(auditor.tasks, "task", show_progress) as advance:
         done = 0
-        for finished in run_checks(checks(), grading.transport, teams):
+        for finished in run_checks(checks(), grading.transport, batches):
             yield [row for row, _ in finished], [audited for _, audited in finished]
             advance(done := done + len(finished), len(finished))
 

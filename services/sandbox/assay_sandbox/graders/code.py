@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -27,6 +27,7 @@ class CodeGrader(Grader[references.Reference | str, CodeOptions]):
     version = "2"
     cacheable = True
     lane = "jail"
+    audit_type = "assay_sandbox.code.audit:CodeAudit"
     example = {  # noqa: RUF012
         "response": "```python\nprint(sum(map(int, input().split())))\n```",
         "reference": {"language": "python", "tests": [{"stdin": "1 2\n", "stdout": "3\n"}]},
@@ -56,7 +57,12 @@ class CodeGrader(Grader[references.Reference | str, CodeOptions]):
                 break
         verdicts = [outcome.verdict for outcome in outcomes]
         passed, total = verdicts.count("accepted"), self._suite.size
-        details = {"passed": passed, "total": total, "tests": verdicts, "sandbox": self._language.jail.backend.name}
+        details: dict[str, Any] = {
+            "passed": passed,
+            "total": total,
+            "tests": verdicts,
+            "sandbox": self._language.jail.backend.name,
+        }
         if passed == total:
             return Grade.accepted(
                 f"The program passed {'its test' if total == 1 else f'all {total} tests'}.", **details
@@ -64,6 +70,8 @@ class CodeGrader(Grader[references.Reference | str, CodeOptions]):
         self._language.verify()  # a broken toolchain fails every program, and that is not their fault
         number, first = next(each for each in enumerate(outcomes, 1) if each[1].verdict != "accepted")
         feedback = self._explain(first, number, total)
+        if first.verdict == "wrong_answer" and not self.options.hide_tests:
+            details["counterexample"] = {label.lower(): text for label, text in first.evidence.items()}
         if passed and self._suite.keep_going:
             return Grade("partial", passed / total, False, f"{passed} of {total} tests passed. {feedback}", details)
         return Grade.rejected(first.verdict, feedback, **details)

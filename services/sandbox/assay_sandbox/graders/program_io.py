@@ -45,6 +45,7 @@ class ProgramIoGrader(Grader[Reference | str, ProgramIoOptions]):
     version = "2"
     cacheable = True
     lane = "jail"
+    audit_type = "assay_sandbox.audit:JailedAudit"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Find an input for which f returns 6.\n\ndef f(a, b):\n    return a * b",
         "reference": {"program": "def f(a, b):\n    return a * b", "output": "6"},

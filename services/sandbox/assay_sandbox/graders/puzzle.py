@@ -47,6 +47,7 @@ class PuzzleGrader(Grader[Reference | str, PuzzleOptions]):
     version = "2"
     cacheable = True
     lane = "jail"
+    audit_type = "assay_sandbox.audit:JailedAudit"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Satisfy (x1 or x2) and (not x1 or x3) and (not x2). Give a bit for each variable.",
         "reference": {"clauses": [[1, 2], [-1, 3], [-2]]},

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from assay.grading import Grade, Grader, InvalidTaskError, Options
 from assay.grading.answers import NoAnswerError, by_share, without_echo
@@ -11,6 +11,7 @@ from assay_sandbox.code.reference import limits_within
 from assay_sandbox.jobs import JobFailedError
 from assay_sandbox.sql import tables
 from assay_sandbox.sql.database import Database
+from assay_sandbox.sql.reference import Reference, gold_texts
 from assay_sandbox.sql.tables import Table
 from assay_sandbox.sql.text import find_query, is_ordered, statements, with_ties_broken
 
@@ -19,14 +20,6 @@ MAX_ROWS = 500_000
 MAX_QUERY_LENGTH = 100_000
 _SPARE_ROWS = 10_000
 """A result is read until it has this many rows more than twice the gold's."""
-
-
-class Reference(Struct, forbid_unknown_fields=True):
-    query: str | list[str]
-    setup: str | None = None
-    database: str | None = None
-    time_limit_s: Annotated[float, Meta(gt=0)] | None = None
-    memory_limit_mb: Annotated[float, Meta(gt=0)] | None = None
 
 
 class SqlOptions(Options, frozen=True, kw_only=True):
@@ -45,6 +38,7 @@ class SqlGrader(Grader[Reference | str, SqlOptions]):
     version = "2"
     cacheable = True
     lane = "jail"
+    audit_type = "assay_sandbox.sql.audit:SqlAudit"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Which pets are older than 3?",
         "reference": {
@@ -58,8 +52,7 @@ class SqlGrader(Grader[Reference | str, SqlOptions]):
         reference = structured(self.reference, Reference)
         if (reference.setup is None) == (reference.database is None):
             raise InvalidTaskError("The reference needs `setup` or `database`, and not both.")
-        texts = [reference.query] if isinstance(reference.query, str) else reference.query
-        queries = [query for text in texts for query in statements(text)]
+        queries = [query for text in gold_texts(reference) for query in statements(text)]
         if not 0 < len(queries) <= MAX_GOLD_QUERIES:
             raise InvalidTaskError(f"`query` must hold from 1 to {MAX_GOLD_QUERIES} queries.")
         limits = limits_within(self.settings, reference.time_limit_s, reference.memory_limit_mb)

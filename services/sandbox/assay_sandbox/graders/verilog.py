@@ -22,6 +22,7 @@ class VerilogGrader(Grader[Reference, VerilogOptions]):
     version = "2"
     cacheable = True
     lane = "jail"
+    audit_type = "assay_sandbox.verilog.audit:VerilogAudit"
     example = {  # noqa: RUF012
         "response": "```verilog\nmodule both(input a, b, output y);\n  assign y = ~(~a | ~b);\nendmodule\n```",
         "reference": {"top": "both", "golden": "module both(input a, b, output y);\n  assign y = a & b;\nendmodule"},

@@ -5,17 +5,24 @@ from assay_sandbox.jail import open_jail
 from assay_sandbox.languages import bash, c, go, java, javascript, python, rust
 from assay_sandbox.languages.language import Build, Language
 
-__all__ = ["LANGUAGES", "Build", "Language", "named"]
+__all__ = ["LANGUAGES", "Build", "Language", "class_named", "named"]
 
 LANGUAGES = (python.Python, c.C, c.Cpp, java.Java, javascript.JavaScript, go.Go, rust.Rust, bash.Bash)
 _in_use: dict[tuple[type[Language], int], Language] = {}
 
 
+def class_named(name: str) -> type[Language]:
+    """Find a language by any of its names, without opening a jail."""
+    for language in LANGUAGES:
+        if name.strip().lower() in language.tags:
+            return language
+    known = suggestion(name, (language.name for language in LANGUAGES))
+    raise InvalidTaskError(f"There is no language {shorten(name)!r}.{known}")
+
+
 def named(name: str, settings: Settings) -> Language:
-    kind = next((each for each in LANGUAGES if name.strip().lower() in each.tags), None)
-    if kind is None:
-        known = suggestion(name, (each.name for each in LANGUAGES))
-        raise InvalidTaskError(f"There is no language {shorten(name)!r}.{known}")
+    """The language, ready to compile and run programs."""
+    kind = class_named(name)
     if (key := (kind, id(settings))) not in _in_use:
         _in_use[key] = kind(open_jail(settings), settings)
     return _in_use[key]

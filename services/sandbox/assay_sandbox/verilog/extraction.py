@@ -5,7 +5,7 @@ import re
 from assay_sandbox.blocks import code_blocks
 from assay_sandbox.verilog import text
 
-_TAGS = ("verilog", "systemverilog", "system-verilog", "system_verilog", "sv", "v", "hdl", "rtl", "vhdl")
+TAGS = ("verilog", "systemverilog", "system-verilog", "system_verilog", "sv", "v", "hdl", "rtl", "vhdl")
 _MOST_BLOCKS = 64
 _CODE_START = re.compile(
     r"^[ \t]*+(?:`(?:define|timescale|ifn?def|include|default_nettype)\b|(?:package|interface|primitive) ++\w++ *+[;(#]"
@@ -20,7 +20,7 @@ _OPENING = re.compile(r"\bmodule\s++[A-Za-z_][\w$]*+\s*+(?:[(#;]|import\b)")
 
 def find_design(response: str, top: str, prompt: str) -> str | None:
     """The last block that defines `top`, with the latest definition of whatever else it needs."""
-    found = code_blocks(response, _TAGS)
+    found = code_blocks(response, TAGS)
     if not any("endmodule" in block for block in found):
         found = code_blocks(response, ()) or found
     blocks = [text.without_comments(block) for block in found[-_MOST_BLOCKS:]]

@@ -9,7 +9,7 @@ from assay_sandbox.jail import Limits
 
 _Share = Annotated[float, Meta(ge=0, le=1)]
 _Code = Annotated[str, Meta(min_length=1)]
-_FIELDS_OF = {
+FIELDS_OF = {
     "golden": ("clocks", "resets", "constraints", "warmup_cycles", "parameters"),
     "testbench": ("pass_pattern", "sources"),
     "cocotb": ("sources",),
@@ -70,11 +70,11 @@ class VerilogOptions(Options, frozen=True, kw_only=True):
 
 def mode_of(reference: Reference, options: VerilogOptions) -> str:
     """Which of the three checks a task asks for, once its fields are known to fit together."""
-    modes = [name for name in _FIELDS_OF if getattr(reference, name) is not None]
+    modes = [name for name in FIELDS_OF if getattr(reference, name) is not None]
     if len(modes) != 1:
         raise InvalidTaskError("The reference needs exactly one of `golden`, `testbench` and `cocotb`.")
     (mode,) = modes
-    for name in (name for names in _FIELDS_OF.values() for name in names if name not in _FIELDS_OF[mode]):
+    for name in (name for names in FIELDS_OF.values() for name in names if name not in FIELDS_OF[mode]):
         if getattr(reference, name):
             raise InvalidTaskError(f"`{name}` has no meaning beside `{mode}`.")
     if options.weights.behaviour < 1e-9:

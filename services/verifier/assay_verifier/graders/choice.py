@@ -23,6 +23,7 @@ class ChoiceGrader(Grader[str | list[str], ChoiceOptions]):
 
     version = "2"
     cacheable = True
+    audit_type = "assay_verifier.choice.audit:ChoiceAudit"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Which is a mammal?\nA. Shark\nB. Whale\nC. Trout",
         "reference": "B",

@@ -46,6 +46,7 @@ class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
 
     version = "2"
     cacheable = True
+    audit_type = "assay_verifier.math.audit:MathAudit"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Solve 2x = 1.",
         "reference": "\\frac{1}{2}",

@@ -3,22 +3,14 @@
 from difflib import unified_diff
 from typing import Any, ClassVar
 
-from msgspec import Struct
-
 from assay.grading import Grade, Grader, InvalidTaskError, Options
 from assay.grading.answers import by_share, without_echo
-from assay.grading.references import structured
 from assay_verifier.patch.edits import EditError, Hunk, apply, read_edits
+from assay_verifier.patch.reference import Reference, read_reference
 from assay_verifier.patch.similarity import Similarity
 
 MAX_LENGTH = 200_000
 """Of a response's patch."""
-
-
-class Reference(Struct, forbid_unknown_fields=True):
-    files: dict[str, str] | None = None
-    patch: str | None = None
-    patched: dict[str, str] | None = None
 
 
 class PatchGrader(Grader[Reference | str, Options]):
@@ -26,6 +18,7 @@ class PatchGrader(Grader[Reference | str, Options]):
 
     version = "2"
     cacheable = True
+    audit_type = "assay_verifier.patch.audit:PatchAudit"
     example: ClassVar[dict[str, Any]] = {
         "reference": {
             "files": {"add.py": "def add(a, b):\n    return a - b\n"},
@@ -35,13 +28,7 @@ class PatchGrader(Grader[Reference | str, Options]):
     }
 
     def prepare(self) -> None:
-        given = self.reference
-        is_diff = isinstance(given, str) and not given.lstrip().startswith("{")
-        reference = Reference(patch=str(given)) if is_diff else structured(given, Reference)
-        if (reference.patch is None) == (reference.patched is None):
-            raise InvalidTaskError("The reference needs `patch` or `patched`, and not both.")
-        if reference.patched is not None and reference.files is None:
-            raise InvalidTaskError("`patched` needs `files`, the texts before the change.")
+        reference = read_reference(self.reference)
         self._has_files = reference.files is not None
         self._files = {path: text.replace("\r\n", "\n") for path, text in (reference.files or {}).items()}
         try:

@@ -31,6 +31,7 @@ class TextGrader(Grader[_Reference | list[_Reference], TextOptions]):
 
     version = "2"
     cacheable = True
+    audit_type = "assay_verifier.audit:ShortAnswerAudit"
     example: ClassVar[dict[str, Any]] = {
         "prompt": "Which city is called the Big Apple?",
         "reference": ["New York City", "New York", "NYC"],
