@@ -32,6 +32,22 @@ def test_scoring_and_feedback(client, reference):
     assert not any(part in result.feedback + str(result.details) for part in ("731", "1462", "534361"))
 
 
+def test_a_wrong_answer_s_evidence_is_in_the_details(client):
+    assert grade(client, SQUARES, CALLS).details["counterexample"] == {
+        "call": "f(731)",
+        "expected": "1462",
+        "actual": "534361",
+    }
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [("raise MemoryError", "memory_limit"), ("raise type('MemoryErrors', (Exception,), {})", "runtime_error")],
+)
+def test_running_out_of_memory_is_told_by_the_exception_s_class(client, body, verdict):
+    assert grade(client, f"def f(n):\n    {body}", ASSERTS).verdict == verdict
+
+
 @pytest.mark.parametrize("reference", [DOUBLES, CALLS, ASSERTS])
 def test_a_traceback_is_shown_trimmed_and_can_be_hidden(client, reference):
     response = SQUARES.replace("return n * n", "raise SyntaxError('long' * 9999)")

@@ -62,7 +62,7 @@ class RunTool(Grader[Order, Options]):
         details["files"] = {self._wanted[name]: base64.b64encode(data).decode() for name, data in run.files.items()}
         if crashed := crash(run):
             language.verify()
-            return Grade.rejected(crashed.verdict, f"The program {crashed.what.partition(':')[0]}.", **details)
+            return Grade.rejected(crashed.verdict, f"The program {crashed.what}.", **details)
         return Grade.accepted("The program ended well.", **details)
 
 

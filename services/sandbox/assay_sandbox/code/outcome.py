@@ -22,6 +22,8 @@ class Outcome(NamedTuple):
     """Words to follow "The program", which give nothing of the test away."""
     evidence: dict[str, str] = {}  # noqa: RUF012
     """Labelled extracts, which do."""
+    compiler_message: str = ""
+    """About the program alone, so it is shown even when the tests are hidden."""
 
     def given(self, test: dict[str, str]) -> "Outcome":
         return self if self.verdict == "compile_error" else self._replace(evidence=test | self.evidence)

@@ -83,7 +83,7 @@ class PythonTests(Suite):
         evidence = {"Test": self._test_at(first["line"])} if first["line"] else {}
         if first["traceback"] is None:
             return Outcome("wrong_answer", "failed a test", evidence | {"Result": extract(first["error"])})
-        verdict: Verdict = "memory_limit" if first["error"].startswith("MemoryError") else "runtime_error"
+        verdict: Verdict = "memory_limit" if first["out_of_memory"] else "runtime_error"
         return Outcome(
             verdict, "raised an exception", evidence | {"Error": extract(first["traceback"] + first["error"])}
         )

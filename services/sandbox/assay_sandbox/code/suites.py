@@ -16,7 +16,7 @@ from assay_sandbox.code.reference import Reference, Test, encoded, may_be_wrappe
 from assay_sandbox.inside.functions.equality import equal
 from assay_sandbox.jail import Limits, Program
 from assay_sandbox.languages import Build, Language
-from assay_sandbox.languages.language import Calls
+from assay_sandbox.languages.language import Calls, CompileFailure
 
 
 @dataclass
@@ -54,8 +54,8 @@ class _EachTest(Suite):
 
     def run(self, source: str) -> Iterator[Outcome]:
         program = self.language.compiled(self.build(source), self.limits)
-        if isinstance(program, str):
-            yield Outcome("compile_error", program)
+        if isinstance(program, CompileFailure):
+            yield Outcome("compile_error", "does not compile", compiler_message=program.message)
         else:
             yield from (self.attempt(program, test) for test in self.reference.tests or ())
 
@@ -143,8 +143,8 @@ class SharedProcess(Suite):
             source, self.reference.setup_code or "", f"{self.reference.test_code}\n"
         )
         program = self.language.compiled(self.language.with_tests(source, tests, proof, self.limits), self.limits)
-        if isinstance(program, str):
-            yield Outcome("compile_error", "does not compile with the tests", {"Error": program.partition("\n")[2]})
+        if isinstance(program, CompileFailure):
+            yield Outcome("compile_error", "does not compile with the tests", {"Error": program.message})
             return
         run = self.language.jail.run(program)
         if crashed := crash(run):

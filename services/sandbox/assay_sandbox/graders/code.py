@@ -78,7 +78,8 @@ class CodeGrader(Grader[references.Reference | str, CodeOptions]):
 
     def _explain(self, outcome: Outcome, number: int, total: int) -> str:
         place = f"On test {number} of {total}, the" if total > 1 and outcome.verdict != "compile_error" else "The"
-        lines = [f"{place} program {outcome.what}" + ("" if "\n" in outcome.what else ".")]
+        ending = f":\n{outcome.compiler_message}" if outcome.compiler_message else "."
+        lines = [f"{place} program {outcome.what}{ending}"]
         for label, text in () if self.options.hide_tests else outcome.evidence.items():
             lines.append(f"{label}:\n{text}" if "\n" in text else f"{label}: {text or '(nothing)'}")
         return "\n".join(lines)

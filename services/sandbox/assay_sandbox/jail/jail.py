@@ -3,9 +3,10 @@
 import marshal
 import socket
 import time
-from collections import OrderedDict
 from contextlib import ExitStack, closing
 from dataclasses import replace
+
+from cachetools import LRUCache
 
 from assay.grading import OutageError
 from assay_sandbox.inside import messages
@@ -27,12 +28,21 @@ class _StarvedError(OutageError):
     pass
 
 
+class _WarmWardens(LRUCache[Toolchain, Warden]):
+    """Closes each warden that it drops."""
+
+    def popitem(self) -> tuple[Toolchain, Warden]:
+        toolchain, warden = super().popitem()
+        warden.close()
+        return toolchain, warden
+
+
 class Jail:
     """Raises OutageError when it fails itself; whatever a program does is a `Run`."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._wardens: OrderedDict[Toolchain, Warden] = OrderedDict()
+        self._wardens = _WarmWardens(WARM_WARDENS)
 
     def run(self, program: Program) -> Run:
         return self._with_retries([program])[0]
@@ -43,7 +53,7 @@ class Jail:
 
     def close(self) -> None:
         while self._wardens:
-            self._wardens.popitem()[1].close()
+            self._wardens.popitem()
 
     def _with_retries(self, programs: list[Program]) -> list[Run]:
         for _ in range(ATTEMPTS - 1):
@@ -55,10 +65,10 @@ class Jail:
         return self._attempt([self._warden(program.toolchain) for program in programs], programs)
 
     def _warden(self, toolchain: Toolchain) -> Warden:
-        warden = self._wardens.pop(toolchain, None)
-        self._wardens[toolchain] = warden = warden if warden and warden.alive else Warden(self.backend, toolchain)
-        if len(self._wardens) > WARM_WARDENS:
-            self._wardens.popitem(last=False)[1].close()
+        warden = self._wardens.get(toolchain)
+        if warden is None or not warden.alive:
+            warden = Warden(self.backend, toolchain)
+            self._wardens[toolchain] = warden
         return warden
 
     def _attempt(self, wardens: list[Warden], programs: list[Program]) -> list[Run]:

@@ -35,6 +35,11 @@ class Build:
     """If not the language's usual one."""
 
 
+class CompileFailure(NamedTuple):
+    message: str
+    """What the compiler said, or how it ended."""
+
+
 class Calls(NamedTuple):
     """A task with `args`, less what it expects."""
 
@@ -156,23 +161,23 @@ class Language:
         run = self.jail.run(replace(program, command=build.compile, limits=compile_limits, collect=build.artifacts))
         return replace(program, files={**data, **run.files}), run
 
-    def compiled(self, build: Build, limits: Limits) -> Program | str:
-        """The program, or words to follow "The program" that say why there is none."""
+    def compiled(self, build: Build, limits: Limits) -> Program | CompileFailure:
+        """The program, or why there is none."""
         program, run = self.compile(build, limits)
         if run is None or (run.failure is None and run.files):
             return program
         if run.exceeded and run.failure:
-            return f"does not compile:\nThe compiler {run.failure[1]}."
+            return CompileFailure(f"The compiler {run.failure[1]}.")
         message = (run.stderr or run.stdout)[: 4 * _SHOWN_CHARACTERS].decode(errors="replace").strip()
-        return f"does not compile:\n{message[:_SHOWN_CHARACTERS] or 'The compiler produced no program.'}"
+        return CompileFailure(message[:_SHOWN_CHARACTERS] or "The compiler produced no program.")
 
     def verify(self) -> None:
         """Raise OutageError unless the toolchain can run a trivial program."""
         if self._verified:
             return
         program = self.compiled(self.program(self.hello, Limits()), Limits())
-        if isinstance(program, str):
-            problem = program
+        if isinstance(program, CompileFailure):
+            problem = f"does not compile:\n{program.message}"
         elif (run := self.jail.run(program)).stdout.strip() != b"ok":
             problem = f"{run.failure[1] if run.failure else 'printed nothing'}: {run.stderr.decode(errors='replace')}"
         else:

@@ -16,8 +16,8 @@ from assay_sandbox.jail import Limits
 from assay_sandbox.verilog import text
 from assay_sandbox.verilog.bench import Bench
 from assay_sandbox.verilog.design import Design, golden_top, interface_difference
-from assay_sandbox.verilog.icarus import DESIGN_FILE, Icarus
-from assay_sandbox.verilog.outcome import BOTH_TIERS, Outcome, RejectedError, blaming_the_task, does_not_compile
+from assay_sandbox.verilog.icarus import DESIGN_FILE, Icarus, listed
+from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, Outcome, RejectedError, blaming_the_task
 from assay_sandbox.verilog.reference import Reference, VerilogOptions
 from assay_sandbox.verilog.roles import Roles, columns_of, constants_of, find_roles
 from assay_sandbox.verilog.search import SEARCHED_CYCLES, Search
@@ -88,7 +88,7 @@ class Equivalence:
 
     def _must_compile(self, design: Design) -> None:
         if errors := self._icarus.compile({DESIGN_FILE: design.file()}, self._limits):
-            raise does_not_compile("\n".join(errors[:6]))
+            raise CompileError(listed(errors))
 
     def _generator(self, roles: Roles | None = None) -> Generator:
         """A new one for each use, so that no response's stimulus depends on the responses before it."""

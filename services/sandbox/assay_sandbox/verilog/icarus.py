@@ -5,11 +5,12 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from assay.grading import OutageError, shorten
 from assay_sandbox.jail import Jail, Limits, Program, Run, Toolchain
 from assay_sandbox.jail.toolchain import find_program, installation
-from assay_sandbox.verilog.outcome import BOTH_TIERS, RejectedError, does_not_compile
+from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, RejectedError
 
 DESIGN_FILE = "assay/design.sv"
 INSTALL = "apt-get install iverilog"
@@ -19,6 +20,20 @@ _SETTING = re.compile(r"^(?:basedir|module|generation|warnings|out|iwidth|widthc
 _UNUSED_MODULE = re.compile(r"vhdl_\w+\.vpi$")
 _SHOWN_LINES = 6
 _PLACE = re.compile(r"(?:\./)?assay/(\w+\.sv):(\d+): ?")
+
+
+class Diagnostic(NamedTuple):
+    """One of the compiler's errors."""
+
+    message: str
+    place: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}" if self.place else self.message
+
+
+def listed(errors: list[Diagnostic], most: int = _SHOWN_LINES) -> str:
+    return "\n".join(map(str, errors[:most]))
 
 
 def toolchain_of(jail: Jail, program: str, install: str, *more: str) -> Toolchain:
@@ -62,10 +77,10 @@ class Icarus:
         command = ["sh", "-c", "iverilog -g2012 -E -o output testbench.sv && cat output"]
         run = self.jail.run(Program(self.toolchain, command, {"testbench.sv": source.encode()}, limits=limits))
         if run.failure:
-            raise does_not_compile(_errors(run, {})[0])
+            raise CompileError(str(_errors(run, {})[0]))
         return run.stdout.decode(errors="replace")
 
-    def compile(self, sources: Mapping[str, str], limits: Limits, *, incomplete: bool = False) -> list[str]:
+    def compile(self, sources: Mapping[str, str], limits: Limits, *, incomplete: bool = False) -> list[Diagnostic]:
         """The compiler's errors, if any. `incomplete` sources may use modules that they do not define."""
         files = self._files(sources, incomplete=incomplete)
         run = self.jail.run(Program(self.toolchain, self._compiler, files, limits=limits))
@@ -89,7 +104,7 @@ class Icarus:
             return run
         if run.stderr.startswith(b"sh: "):
             raise OutageError(f"Icarus Verilog could not be started: {_first_words(run)}")
-        raise does_not_compile("\n".join(_errors(run, sources)[:_SHOWN_LINES]))
+        raise CompileError(listed(_errors(run, sources)))
 
 
 @cache
@@ -104,22 +119,25 @@ def reject_if_failed(run: Run) -> None:
         raise RejectedError(verdict, f"could not be simulated to the end: the simulator {what}.{hint}", BOTH_TIERS)
 
 
-def _errors(run: Run, sources: Mapping[str, str]) -> list[str]:
-    """A message about the design is followed by its line, since dropping macros may have renumbered it."""
+def _errors(run: Run, sources: Mapping[str, str]) -> list[Diagnostic]:
+    """Read the compiler's errors. One in the design quotes its line, since dropping macros may have renumbered it."""
     if run.exceeded and run.failure:
-        return [f"The compiler {run.failure[1]}."]
-    design, messages = sources.get(DESIGN_FILE, "").split("\n"), []
+        return [Diagnostic(f"The compiler {run.failure[1]}.")]
+    design = sources.get(DESIGN_FILE, "").split("\n")
+    errors = []
     for line in run.stderr[:20_000].decode(errors="replace").splitlines():
         place = _PLACE.match(line)
-        if "warning:" in line or (place and line[place.end() :].lstrip().startswith(":")):
+        if not place or "warning:" in line:
             continue
-        if place:
-            number, message = int(place[2]) - 1, shorten(line[place.end() :])  # we put a timescale on the first line
-            if DESIGN_FILE.endswith(place[1]) and 0 < number < len(design):
-                messages.append(f"line {number}: {message}\n    {shorten(design[number].strip())}")
-            else:
-                messages.append(f"{place[1]}:{number}: {message}")
-    return list(dict.fromkeys(messages)) or [_first_words(run)]
+        message = line[place.end() :]
+        if message.lstrip().startswith(":"):
+            continue  # it goes on from the line before
+        number = int(place[2]) - 1  # we put a timescale on the first line
+        if DESIGN_FILE.endswith(place[1]) and 0 < number < len(design):
+            errors.append(Diagnostic(f"{shorten(message)}\n    {shorten(design[number].strip())}", f"line {number}"))
+        else:
+            errors.append(Diagnostic(shorten(message), f"{place[1]}:{number}"))
+    return list(dict.fromkeys(errors)) or [Diagnostic(_first_words(run))]
 
 
 def _first_words(run: Run) -> str:

@@ -32,8 +32,12 @@ class RejectedError(Exception):
         self.outcome = Outcome(verdict, what, tiers=tiers)
 
 
-def does_not_compile(message: str) -> RejectedError:
-    return RejectedError("compile_error", f"does not compile:\n{message}")
+class CompileError(RejectedError):
+    """A design does not compile. `message` says why."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("compile_error", f"does not compile:\n{message}")
+        self.message = message
 
 
 @contextmanager

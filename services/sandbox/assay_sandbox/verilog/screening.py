@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from assay_sandbox.verilog import slang, text
-from assay_sandbox.verilog.outcome import RejectedError, does_not_compile
+from assay_sandbox.verilog.outcome import CompileError, RejectedError
 from assay_sandbox.verilog.slang import Kind, Node, Parsed
 
 MOST_CHARACTERS = 1_000_000
@@ -81,23 +81,23 @@ def _without_unmentioned_modules(source: str, top: str) -> str:
 def _parse(source: str) -> Parsed:
     """As SystemVerilog or, failing that, as Verilog-2005, in which `bit` and `do` are ordinary names."""
     if len(source) > MOST_CHARACTERS:
-        raise does_not_compile(f"It is longer than {MOST_CHARACTERS:,} characters.")
+        raise CompileError(f"It is longer than {MOST_CHARACTERS:,} characters.")
     parsed = Parsed(source)
     if any("IncludeDepth" in str(error.code) for error in parsed.errors):
         raise RejectedError("forbidden", "includes a file. It has to stand alone.")
     if parsed.errors:
         older = Parsed(f'`begin_keywords "1364-2005" {source}\n`end_keywords')
         if older.errors:
-            raise does_not_compile(parsed.explain_errors())
+            raise CompileError(parsed.explain_errors())
         source = text.renamed(older.expanded(), lambda name: text.escaped(name) if _is_new_keyword(name) else None)
     elif "`" in source:
         source = parsed.expanded()
     else:
         return parsed
     if len(source) > MOST_CHARACTERS:
-        raise does_not_compile(f"Its macros expand to more than {MOST_CHARACTERS:,} characters.")
+        raise CompileError(f"Its macros expand to more than {MOST_CHARACTERS:,} characters.")
     if (parsed := Parsed(text.without_comments(source))).errors:
-        raise does_not_compile(parsed.explain_errors())
+        raise CompileError(parsed.explain_errors())
     return parsed
 
 
@@ -127,7 +127,7 @@ def _unused_definitions(parsed: Parsed, top: str) -> list[_Edit]:
     needed = text.reachable([top], uses)
     known = uses.keys() | {each.name.valueText for each in slang.find(parsed.root, Kind.UdpDeclaration)}
     if unknown := needed - known:
-        raise does_not_compile(f"It uses the module `{min(unknown)}`, but does not define it.")
+        raise CompileError(f"It uses the module `{min(unknown)}`, but does not define it.")
     return [(*slang.span(each), " ") for name, each in found if name not in needed]
 
 

@@ -12,8 +12,8 @@ from assay.grading import InvalidTaskError, shorten
 from assay_sandbox.jail import Limits, Program, Run
 from assay_sandbox.verilog import screening, slang, text
 from assay_sandbox.verilog.design import Design
-from assay_sandbox.verilog.icarus import DESIGN_FILE, Icarus, reject_if_failed
-from assay_sandbox.verilog.outcome import BOTH_TIERS, Outcome, RejectedError, blaming_the_task
+from assay_sandbox.verilog.icarus import DESIGN_FILE, Icarus, listed, reject_if_failed
+from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, Outcome, RejectedError, blaming_the_task
 from assay_sandbox.verilog.reference import Reference
 from assay_sandbox.verilog.slang import Kind, Node, Parsed
 from assay_sandbox.verilog.wiring import Wiring
@@ -84,9 +84,9 @@ class Testbench:
         # Icarus is told to overlook the missing design, and so cannot find what a testbench peeks at inside it.
         peek = re.compile(rf"\b(?:{'|'.join(map(re.escape, instances))})\.") if instances else None
         errors = self._icarus.compile({_FILE: self._file([])}, self._base.limits, incomplete=True)
-        excused = {error.partition(": ")[0] for error in errors if peek and peek.search(error)}
-        if errors := [error for error in errors if error.partition(": ")[0] not in excused]:
-            raise InvalidTaskError("The testbench does not compile:\n" + "\n".join(errors[:_SHOWN_LINES]))
+        excused = {error.place for error in errors if peek and peek.search(error.message)}
+        if errors := [error for error in errors if error.place not in excused]:
+            raise InvalidTaskError(f"The testbench does not compile:\n{listed(errors, _SHOWN_LINES)}")
         if top in defined:
             raise InvalidTaskError(f"The task's own files define `{top}`, which is the response's to define.")
         if top not in used:
@@ -125,11 +125,11 @@ class Testbench:
         sources = alone | {"assay/watch.sv": self._timescale + _WATCH, _FILE: self._file(edits)}
         try:
             run = self._icarus.simulate(sources, self._base, keep_image=True)
-        except RejectedError as error:
-            if not self._icarus.compile(alone, self._base.limits):
-                error.outcome.tiers = ("compiles",)
-                error.outcome.what = error.outcome.what.replace("compile:", "compile with the testbench:", 1)
-            raise
+        except CompileError as error:
+            if self._icarus.compile(alone, self._base.limits):
+                raise
+            what = f"does not compile with the testbench:\n{error.message}"
+            raise RejectedError("compile_error", what, ("compiles",)) from None
         if port := wiring.contested_port(run.reply):
             raise RejectedError("forbidden", f"drives `{port}`, which is the testbench's to drive.")
         if run.exceeded or run.exit_code < 0:

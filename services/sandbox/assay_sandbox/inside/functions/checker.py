@@ -152,7 +152,13 @@ class _Checker(link.Link):
             trace = trace.tb_next
         remote = getattr(error, "remote_traceback", None)
         missing = isinstance(error, ModuleNotFoundError) and remote is None
-        self._first_failure = {"line": line, "error": _summary(error), "traceback": remote, "missing_module": missing}
+        self._first_failure = {
+            "line": line,
+            "error": _summary(error),
+            "traceback": remote,
+            "missing_module": missing,
+            "out_of_memory": isinstance(error, MemoryError),
+        }
 
     def ask(self, operation: str, /, *arguments: Any, **keywords: Any) -> Any:
         self._calls += 1
