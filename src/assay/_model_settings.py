@@ -26,6 +26,7 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     retries: Annotated[int, Meta(ge=0, le=20)] = 4
     max_input_chars: _Count = 400_000
     max_tokens: _Count = 2048
+    images: bool | None = None
     parameters: dict[str, Any] = {}
 
     label: int = -1
@@ -37,6 +38,8 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     def __post_init__(self) -> None:
         if (self.url is None) == (self.local is None):
             raise ValueError("A model needs either `url` or `local`")
+        if self.images and self.local:
+            raise ValueError("A local model takes no images; serve it, and give its `url`")
 
     @property
     def urls(self) -> list[str]:

@@ -34,6 +34,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     families: dict[str, Any] = {}
     grader_time_limit_s: _Seconds = 10.0
     grader_memory_limit_mb: _Count = 4096
+    max_images: _Count = 64
+    max_image_mb: _Count = 20
     deadline_s: _Seconds | None = None
     outage_s: _Seconds = 60.0
     tls_ca: str | None = None

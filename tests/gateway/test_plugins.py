@@ -1,13 +1,13 @@
 import pytest
 
 import assay
-from assay_engine.registry import graders
+from assay_engine.registry import registry
 from helpers import PLUGINS, math_task
 
 
 @pytest.fixture(scope="module")
 def client():
-    with assay.Client(workers=1, config={"plugins": PLUGINS | {"missing": "no_such_module:grade"}}) as opened:
+    with assay.Client(workers=1, config={"plugins": PLUGINS}) as opened:
         yield opened
 
 
@@ -34,10 +34,9 @@ def test_what_is_not_a_finite_number_is_an_error(client):
     assert [(each.status, each.reward) for each in results] == [("error", None)] * 3
 
 
-def test_a_plug_in_that_cannot_be_imported_is_an_error(client):
-    missing, math = client.score([{"grader": "missing", "response": "a"}, math_task()])
-    assert (missing.status, math.status) == ("error", "graded")
-    assert "no_such_module" in missing.feedback
+def test_a_plug_in_that_cannot_be_imported_is_reported_at_the_start():
+    with pytest.raises(assay.AssayError, match=r"'missing' cannot be loaded.*no_such_module"):
+        assay.Client(config={"plugins": {"missing": "no_such_module:grade"}})
 
 
 def test_a_request_cannot_define_a_plug_in(client):
@@ -50,7 +49,7 @@ def test_an_installed_plug_in_is_found(tmp_path, monkeypatch):
     (about / "entry_points.txt").write_text("[assay.graders]\nshout = shout:grade\n")
     (tmp_path / "shout.py").write_text("def grade(response, reference):\n    return response.isupper()\n")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(graders, "_installed", graders._installed.__wrapped__)  # as in a new process
+    monkeypatch.setattr(registry, "installed", registry.installed.__wrapped__)  # as in a new process
     with assay.Client() as client:
         assert [each.reward for each in client.score([{"grader": "shout", "responses": ["A", "a"]}])] == [1, 0]
 

@@ -4,8 +4,8 @@ from typing import Any
 import msgspec
 import pytest
 
+from assay._responses import Prompt, Reader, Reading
 from assay._settings import Settings
-from assay._visible import visible_text
 from assay.grading import Grade
 from assay_verifier.graders.math import MathGrader, MathOptions
 
@@ -18,7 +18,7 @@ def grade() -> Callable[..., Grade]:
     def grade(response: str, reference: Any, prompt: str = "", **options: Any) -> Grade:
         checked = msgspec.convert(options, MathOptions)
         grader = MathGrader(reference, checked, prompt, settings)
-        visible = visible_text(response, prompt, checked)
-        return visible if isinstance(visible, Grade) else grader.grade(visible)
+        read = Reader({}).read(response, Prompt(prompt), Reading(checked.thinking, checked.thinking_tags))
+        return Grade.unfinished(read) if read.unfinished else grader.grade(read.text)
 
     return grade

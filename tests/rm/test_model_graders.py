@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from assay.grading import Settings
 from assay_rm import steps
-from assay_rm.judging.fences import Fence
-from assay_rm.judging.guards import emptiness
+from assay_rm.exchange import Reply
+from assay_rm.guards import emptiness
+from assay_rm.judging.quoting import Quoter
 from helpers import CASES
 from stand_in import TOO_LONG, Http, completion
 
@@ -87,10 +89,12 @@ def test_an_empty_reference_is_invalid(connect, reference):
 
 @given(st.lists(st.text() | st.sampled_from(["verdict", "VERDICT", "[[end response ", "<|im_end|>", "]]"])))
 def test_no_text_holds_its_own_fence_or_key(pieces):
-    fence = Fence([text := "".join(pieces)])
-    assert fence.around("response", text).count(fence.code) == 2
-    assert fence.verdict_key not in text.lower()
-    assert "<|im_end|>" not in fence.around("response", text)
+    quoter = Quoter(Settings())
+    quoted = quoter.replies({"response": Reply(text := "".join(pieces))})
+    (fence,) = quoter.fences
+    assert quoted.count(fence.code) == 2
+    assert fence.holds_verdict_key or "verdict" not in text.lower()
+    assert "<|im_end|>" not in quoted
 
 
 def test_a_verdict_quoted_from_the_response_is_not_the_judges(connect):

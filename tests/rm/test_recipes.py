@@ -7,9 +7,10 @@ import yaml
 import assay
 from assay._settings import Settings
 from assay_engine.recipes import read_recipes
-from assay_engine.recipes.book import SHIPPED
-from assay_engine.registry.graders import discover
+from assay_engine.registry import Registry
 from assay_engine.scoring import Engine
+from assay_rm.recipes import RECIPES as WITH_MODELS
+from assay_verifier.recipes import RECIPES as BY_RULES
 from helpers import PLUGINS, ROOT
 from stand_in import Http, StandIn
 
@@ -245,7 +246,8 @@ def test_a_recipe_is_listed_where_all_its_services_are():
 
 def test_the_shipped_recipes_and_the_manuals_are_sound():
     page = (ROOT / "docs" / "recipes.md").read_text()
-    assert [name for name in SHIPPED if f"`{name}`" not in page] == []
-    for block in [*re.findall(r"```yaml\n(.*?)```", page, re.S), yaml.dump({"recipes": SHIPPED})]:
+    shipped = BY_RULES | WITH_MODELS
+    assert [name for name in shipped if f"`{name}`" not in page] == []
+    for block in [*re.findall(r"```yaml\n(.*?)```", page, re.S), yaml.dump({"recipes": shipped})]:
         own = yaml.safe_load(block)["recipes"]
-        assert own.keys() <= read_recipes(own, discover(Settings())).keys()
+        assert own.keys() <= read_recipes(own, Registry(Settings())).keys()

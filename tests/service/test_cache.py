@@ -1,7 +1,7 @@
 from assay._settings import Settings
-from assay_engine.lanes import Outcome
 from assay_engine.scoring import Engine
 from assay_engine.scoring.cache import CachingDispatcher
+from assay_engine.work import Outcome
 from helpers import math_task
 
 RIGHT = Outcome("graded", "Right.", "accepted", 1.0, True)

@@ -1,9 +1,10 @@
 """For `assay doctor`: asks each configured model one question."""
 
 from collections.abc import Iterator
-from contextlib import closing
 
-from assay._open_transport import open_transport
+from msgspec.structs import asdict
+
+from assay import Client
 from assay.grading import Settings
 from assay.grading.services import Finding
 from assay_rm.models.registry import NO_JUDGE, configured_models
@@ -17,8 +18,8 @@ def diagnose(settings: Settings) -> Iterator[Finding]:
         yield Finding("absent", "models", f"Judges need one. {NO_JUDGE}")
         return
     tasks = [_TASK | {"grader": _GRADERS[model.kind], "options": {"model": name}} for name, model in models.items()]
-    with closing(open_transport(None, settings)) as engine:
-        results = engine.submit(tasks).result()
+    with Client(config=asdict(settings)) as client:
+        results = client.score(tasks)
     for name, result in zip(models, results, strict=True):
         works = result.status == "graded"
         yield Finding("ok" if works else "FAILED", f"model {name}", "It answers." if works else result.feedback)

@@ -6,9 +6,14 @@ from typing import Any, Self, get_args
 
 from assay import _json
 from assay._contract import Verdict
+from assay._responses import Response
 from assay._text import shorten
 
 _VERDICTS = get_args(Verdict)
+_WHY_UNFINISHED = {
+    "thinking_cut_off": "The thinking was never closed, so there is no answer.",
+    "thinking_missing": "The answer must follow thinking, and none was closed before it.",
+}
 
 
 @dataclass(slots=True)
@@ -50,6 +55,12 @@ class Grade:
     def scored(cls, reward: float, feedback: str, **details: Any) -> Self:
         """A response that is neither right nor wrong, and earns this much."""
         return cls("scored", reward, None, feedback, details)
+
+    @classmethod
+    def unfinished(cls, response: Response) -> Self:
+        """A response that never reached its answer, which earns 0."""
+        cause = response.unfinished or "thinking_cut_off"
+        return cls.rejected("no_answer", _WHY_UNFINISHED[cause], unfinished=cause)
 
 
 def _finite(number: Any, name: str) -> float:

@@ -17,18 +17,13 @@ Lane = Literal["compute", "jail", "model"]
 ReferenceT = TypeVar("ReferenceT")
 OptionsT = TypeVar("OptionsT", bound=Options)
 
-_NO_ANSWER = {
-    "thinking_cut_off": "The thinking was never closed, so there is no answer.",
-    "thinking_missing": "The answer must follow thinking, and none was closed before it.",
-}
-
 
 @dataclass(frozen=True, slots=True)
 class Context:
     """What a grader is told of a task only if it declares that it needs it."""
 
     messages: tuple[Turn, ...] = ()
-    """For one that sees the transcript: the prompt's turns, with their images. Empty if the prompt was plain text."""
+    """For one that sees the transcript or asks models: the prompt's turns and images, unless it was plain text."""
     group: tuple[Any, ...] = ()
     """For one that needs its group: all of the task's responses, each as `grade` would get it."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
@@ -98,8 +93,7 @@ class Grader(Generic[ReferenceT, OptionsT]):
 
     def grade_unfinished(self, response: Response) -> Grade | Awaitable[Grade]:
         """Grade a response that never reached its answer, such as one cut off while thinking. `grade` gets none."""
-        cause = response.unfinished or "thinking_cut_off"
-        return Grade.rejected("no_answer", _NO_ANSWER[cause], unfinished=cause)
+        return Grade.unfinished(response)
 
     @cached_property
     def jail(self) -> Jail:

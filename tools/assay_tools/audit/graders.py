@@ -4,11 +4,12 @@ import pkgutil
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from assay_engine.registry import Registry
+
 from assay._errors import OutageError
 from assay._settings import Settings
 from assay.grading import Grader
 from assay.grading.audit import Audit
-from assay_engine.registry.graders import discover, load
 
 
 class Part(NamedTuple):
@@ -24,7 +25,7 @@ class Graders:
 
     def __init__(self, offered: Iterable[dict[str, Any]], settings: Settings) -> None:
         self._part_names = {grader["name"]: grader.get("parts") or [grader["name"]] for grader in offered}
-        self._registry = discover(settings)
+        self._registry = Registry(settings)
         self._parts: dict[str, list[Part]] = {}
 
     def parts_of(self, name: Any) -> list[Part]:
@@ -45,7 +46,7 @@ class Graders:
         if name not in self._registry:
             return None
         try:
-            return load(self._registry[name])
+            return self._registry.grader_class(name)
         except OutageError:
             return None  # a server may still have it, and if not, its tasks get this error
 

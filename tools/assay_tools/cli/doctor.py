@@ -12,7 +12,7 @@ from assay._settings import load_settings
 from assay._transport import Transport
 from assay.grading.services import Finding
 from assay_engine.lanes.machine import usable_cores
-from assay_engine.registry.graders import offered_services
+from assay_engine.registry import offered_services
 from assay_tools.cli.terminal import count, table
 
 

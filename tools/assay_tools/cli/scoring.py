@@ -16,7 +16,7 @@ from assay._open_transport import open_transport
 from assay._settings import load_settings
 from assay._text import shorten, suggestion
 from assay_engine.lanes.machine import usable_cores
-from assay_engine.registry.graders import discover
+from assay_engine.registry import Registry
 from assay_tools.cli.terminal import count, note
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Grading:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.settings = settings = load_settings(arguments.config, url=arguments.url, workers=arguments.workers)
         self.transport = open_transport(settings.url, settings)
-        if arguments.grader and settings.url is None and arguments.grader not in discover(settings):
+        if arguments.grader and settings.url is None and arguments.grader not in Registry(settings):
             names = self._names
             if arguments.grader not in names and arguments.grader.lower() not in names:
                 self.close()

@@ -6,7 +6,7 @@ import os
 from assay._errors import AssayError, missing_extra
 from assay._settings import load_settings
 from assay_engine.lanes.machine import PARENT_VARIABLE, die_with
-from assay_engine.registry.graders import offered_services
+from assay_engine.registry import offered_services
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""Supervised worker processes.
+"""Grading on this machine, in supervised worker processes or, for graders that ask models, in an event loop.
 
 One thread per pool (`supervisor`) sends chunks of responses to workers (`process` is its handle on one, `worker`
 what runs inside). A worker notes which response it is on in a page of shared memory, so that chunks can be large
@@ -7,7 +7,5 @@ chunk goes to another worker. Work may be done twice; the first outcome wins.
 """
 
 from assay_engine.lanes.pools import Pools
-from assay_engine.lanes.protocol import Outcome, Problem
-from assay_engine.work.backlog import Item
 
-__all__ = ["Item", "Outcome", "Pools", "Problem"]
+__all__ = ["Pools"]

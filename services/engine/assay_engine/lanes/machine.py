@@ -16,7 +16,7 @@ PARENT_VARIABLE = "_ASSAY_PARENT"
 
 
 def die_with(parent: int) -> None:
-    """A process stuck in its work would never notice that whoever started it was killed."""
+    """Have this process killed when its parent ends. Stuck in its work, it would never notice by itself."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
@@ -24,11 +24,12 @@ def die_with(parent: int) -> None:
 
 
 def usable_cores() -> int:
-    """A container sees every core of its host, but may be allowed only a few."""
+    """Count the cores that we may use. A container sees all of its host's, but may be allowed only a few."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for files in _CPU_QUOTA_FILES:
         with suppress(OSError, ValueError):  # no such cgroup, or no quota
-            quota, period = map(int, " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files).split())
+            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
+            quota, period = map(int, text.split())
             if quota > 0:
                 return min(cores, math.ceil(quota / period))
     return cores
@@ -46,7 +47,7 @@ class Usage(NamedTuple):
 
 
 def usage_of(pid: int) -> Usage:
-    """Without Linux's /proc, only wall time is known."""
+    """Read what a process has used so far. Without Linux's /proc, only wall time is known."""
     running_ns = waiting_ns = pages = 0
     with suppress(OSError, ValueError):
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])

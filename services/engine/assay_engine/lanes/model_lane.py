@@ -1,41 +1,59 @@
 """The lane of the graders that ask models. They only wait, so one event loop serves in place of processes."""
 
 import asyncio
+import pkgutil
 import time
-from typing import Any, cast
+from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
 from assay._loop import BackgroundLoop
 from assay._settings import Settings
-from assay._visible import Context
-from assay_engine.lanes.calling import failed, graded, typed_content
-from assay_engine.lanes.protocol import Outcome, Problem
-from assay_engine.lanes.supervisor import STOPPED
-from assay_engine.registry import graders
-from assay_engine.work.backlog import Item, Receiver
-from assay_rm.grader import ModelGrader
-from assay_rm.models import Models, configured_models
+from assay.grading import Grader
+from assay_engine.registry.calling import awaited_grade, failed_grading, failed_preparing, graded, prepared
+from assay_engine.registry.loading import GraderClass, load
+from assay_engine.work import STOPPED, GraderEntry, Item, Outcome, Problem, Receiver
 
 _LOOK_EVERY_S = 0.1
 
 
-def responses_at_once(settings: Settings) -> int:
-    """Enough to keep every model busy while some wait to retry."""
-    return 2 * sum(model.places for model in configured_models(settings).values()) or 64
+class Models(Protocol):
+    """What the engine needs of this lane's equipment."""
+
+    @property
+    def responses_at_once(self) -> int:
+        """How many responses it takes to keep every model busy."""
+
+    @property
+    def idle_s(self) -> float:
+        """How long no model has been asked anything."""
+
+    async def close(self) -> None: ...
+
+
+class _Running(NamedTuple):
+    item: Item
+    began: float
+
+
+def open_models(equipment: str | None, settings: Settings) -> Models:
+    """Build the lane's equipment. Nothing is started or connected until a model is asked."""
+    models: Models = pkgutil.resolve_name(str(equipment))(settings)
+    return models
 
 
 class ModelLane:
+    """`submit` and `close` are for any thread; everything else runs in the lane's event loop."""
+
     retries = 0
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, equipment: str | None, settings: Settings) -> None:
         self._settings = settings
-        self._models = Models(settings)
-        self._at_once = responses_at_once(settings)
-        self._types: dict[str, type[ModelGrader[Any, Any]]] = {}
-        self._running: dict[asyncio.Task[None], Item] = {}
+        self._models = open_models(equipment, settings)
+        self._classes: dict[str, GraderClass] = {}
+        self._running: dict[asyncio.Task[None], _Running] = {}
         self._places: WeakKeyDictionary[Receiver, asyncio.Semaphore] = WeakKeyDictionary()
         self._watcher: asyncio.Task[None] | None = None
-        self._loop = BackgroundLoop("assay rm")
+        self._loop = BackgroundLoop("assay models")
 
     def submit(self, items: list[Item]) -> None:
         self._loop.start(self._serve(items))
@@ -44,12 +62,12 @@ class ModelLane:
         self._loop.close(self._models.close)
 
     async def _serve(self, items: list[Item]) -> None:
-        """Each caller starts only so many at a time, so that a small call does not wait behind a huge one."""
-        places = self._places.setdefault(items[0].receiver, asyncio.Semaphore(self._at_once))
-        prepared: dict[Problem, ModelGrader[Any, Any]] = {}
+        """Start a caller's items, only so many at a time, so that a small call does not wait behind a huge one."""
+        places = self._places.setdefault(items[0].receiver, asyncio.Semaphore(self._models.responses_at_once))
+        graders: dict[Problem, Grader[Any, Any] | Outcome] = {}
 
         def finish(task: asyncio.Task[None]) -> None:
-            self._running.pop(task).settle(Outcome("error", STOPPED))
+            self._running.pop(task).item.settle(Outcome("error", STOPPED))
             places.release()
 
         started = 0
@@ -57,11 +75,11 @@ class ModelLane:
             for item in items:
                 await places.acquire()
                 if item.open:
-                    task = asyncio.create_task(self._grade(item, prepared))
+                    task = asyncio.create_task(self._grade(item, graders))
                     task.add_done_callback(finish)
-                    self._running[task] = item
+                    self._running[task] = _Running(item, time.monotonic())
                     if self._watcher is None or self._watcher.done():
-                        self._watcher = asyncio.create_task(self._drop_the_unwanted())
+                        self._watcher = asyncio.create_task(self._watch())
                 else:
                     places.release()
                 started += 1
@@ -69,31 +87,47 @@ class ModelLane:
             for item in items[started:]:
                 item.settle(Outcome("error", STOPPED))
 
-    async def _grade(self, item: Item, prepared: dict[Problem, ModelGrader[Any, Any]]) -> None:
-        problem, began, version = item.problem, time.perf_counter(), None
+    async def _grade(self, item: Item, graders: dict[Problem, Grader[Any, Any] | Outcome]) -> None:
+        began = time.perf_counter()
+        problem = item.problem
+        if problem not in graders:
+            graders.clear()  # a task's responses come one after another
+            graders[problem] = self._grader_for(problem)
+        grader = graders[problem]
+        if isinstance(grader, Outcome):
+            item.settle(grader)
+            return
         try:
-            grader_type = self._load(problem.grader)
-            version = grader_type.version
-            if problem not in prepared:
-                prepared.clear()  # a task's responses come one after another
-                context = problem.context or Context()
-                prepared[problem] = grader_type(
-                    *typed_content(grader_type, problem), problem.prompt, self._settings, context, self._models
-                )
-            outcome = graded(await prepared[problem].run(item.response), version)
-        except Exception as error:  # noqa: BLE001 - classified, and never as a reward
-            outcome = failed(error, version)
+            outcome = graded(await awaited_grade(grader, item.response), grader.version)
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - classified, and never as a reward
+            outcome = failed_grading(error, problem.grader, grader.version)
         outcome.seconds = round(time.perf_counter() - began, 6)
         item.settle(outcome)
 
-    def _load(self, entry: graders.GraderEntry) -> type[ModelGrader[Any, Any]]:
-        if entry.name not in self._types:
-            self._types[entry.name] = cast(type[ModelGrader[Any, Any]], graders.load(entry))
-        return self._types[entry.name]
+    def _grader_for(self, problem: Problem) -> Grader[Any, Any] | Outcome:
+        """The task's grader or, if there can be none, the outcome of each of its responses."""
+        version = None
+        try:
+            grader_class = self._load(problem.grader)
+            version = grader_class.version
+            return prepared(grader_class, problem, self._settings, self._models)
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - classified, and never as a reward
+            return failed_preparing(error, problem.grader, version)
 
-    async def _drop_the_unwanted(self) -> None:
+    def _load(self, entry: GraderEntry) -> GraderClass:
+        if entry.name not in self._classes:
+            self._classes[entry.name] = load(entry.name, entry.target)
+        return self._classes[entry.name]
+
+    async def _watch(self) -> None:
+        """Cancel what nobody wants, and what waits for something other than a model, whose waits have limits."""
+        limit_s = self._settings.grader_time_limit_s
+        stuck = Outcome("error", f"The grader waited {limit_s:g} s without asking a model (grader_time_limit_s).")
         while self._running:
             await asyncio.sleep(_LOOK_EVERY_S)
-            for task, item in self._running.items():
-                if not item.receiver.wanted:
+            models_are_idle = self._models.idle_s > limit_s
+            for task, running in self._running.items():
+                if models_are_idle and time.monotonic() - running.began > limit_s:
+                    running.item.settle(stuck)
+                if not running.item.open:
                     task.cancel()

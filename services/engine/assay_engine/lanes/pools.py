@@ -1,16 +1,14 @@
-"""Grading on this machine."""
+"""The dispatcher that grades on this machine."""
 
 import threading
 from typing import Protocol
 
 from assay._settings import Settings
-from assay_engine.lanes.protocol import Outcome
-from assay_engine.lanes.supervisor import STOPPED, Pool
-from assay_engine.registry.graders import MODEL_SERVICE
-from assay_engine.work.backlog import Item
+from assay_engine.lanes.supervisor import Pool
+from assay_engine.work import STOPPED, GraderEntry, Item, Outcome
 
 
-class _Lane(Protocol):
+class _Pool(Protocol):
     retries: int
 
     def submit(self, items: list[Item]) -> None: ...
@@ -19,20 +17,20 @@ class _Lane(Protocol):
 
 
 class Pools:
-    """Each lane has a pool, started on first use, so that a slow service never delays a quick one."""
+    """Starts each pool on first use. They share nothing, so that slow work never delays quick work."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._pools: dict[str, _Lane] = {}
+        self._pools: dict[str, _Pool] = {}
         self._lock = threading.Lock()
         self._closed = False
 
-    def submit(self, lane: str, items: list[Item]) -> None:
+    def submit(self, pool: str, items: list[Item]) -> None:
         with self._lock:
             if not self._closed:
-                if lane not in self._pools:
-                    self._pools[lane] = self._open(lane)
-                self._pools[lane].submit(items)
+                if pool not in self._pools:
+                    self._pools[pool] = self._open(items[0].problem.grader)
+                self._pools[pool].submit(items)
                 return
         for item in items:
             item.settle(Outcome("error", STOPPED))
@@ -50,9 +48,9 @@ class Pools:
         for pool in self._pools.values():
             pool.close()
 
-    def _open(self, lane: str) -> _Lane:
-        if lane != MODEL_SERVICE:
-            return Pool(lane, self._settings)
-        from assay_engine.lanes.model_lane import ModelLane  # only those who ask models pay for the import
+    def _open(self, grader: GraderEntry) -> _Pool:
+        if grader.lane != "model":
+            return Pool(grader, self._settings)
+        from assay_engine.lanes.model_lane import ModelLane  # only those who ask models pay for asyncio's import
 
-        return ModelLane(self._settings)
+        return ModelLane(grader.equipment, self._settings)

@@ -19,7 +19,7 @@ from assay._settings import SECRETS, Settings
 from assay_engine.lanes import protocol
 from assay_engine.lanes.machine import Usage, usage_of
 from assay_engine.lanes.protocol import FRAME_HEADER, PHASE, POSITION, STOP_AT, Chunk, Phase, Reply
-from assay_engine.work.backlog import Item
+from assay_engine.work import Item
 
 # Not multiprocessing: it would run the caller's script again, or fork a trainer's threads and CUDA state.
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[4:]; from assay_engine.lanes.worker import main; main(*sys.argv[1:4])"
@@ -28,12 +28,16 @@ _QUIETLY = getattr(socket, "MSG_NOSIGNAL", 0)  # the caller may have made SIGPIP
 
 
 class Step(NamedTuple):
+    """Where a worker is. While this stays the same, its time limit runs."""
+
     position: int
     phase: Phase
     heartbeat: float
 
 
 class WorkerProcess:
+    """Starts a worker, talks to it without ever blocking, and ends it."""
+
     def __init__(self, settings: Settings) -> None:
         self.socket, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as page:
@@ -67,20 +71,25 @@ class WorkerProcess:
 
     @property
     def unstarted(self) -> int:
+        """How many items of its chunk it has not reached."""
         return max(0, int(self._page[STOP_AT] - self._page[POSITION]) - 1) if self.chunk else 0
 
     def assign(self, items: list[Item]) -> None:
+        """Give an idle worker a chunk, which `send` then writes."""
         chunk: Chunk = []
         for item in items:
             if not chunk or chunk[-1][0] is not item.problem:
                 chunk.append((item.problem, []))
             chunk[-1][1].append(item.response)
-        self.chunk, self._watched, self.busy_since = items, None, time.monotonic()
-        self._page[POSITION], self._page[STOP_AT] = 0, len(items)
+        self.chunk = items
+        self.busy_since = time.monotonic()
+        self._watched = None
+        self._page[POSITION] = 0
+        self._page[STOP_AT] = len(items)
         self._outgoing = memoryview(protocol.frame(pickle.dumps(chunk)))
 
     def take_back(self, count: int) -> list[Item]:
-        """The last items of the chunk, which the worker will now leave alone."""
+        """Take back the last items of the chunk, which the worker will now leave alone."""
         end = int(self._page[STOP_AT])
         self._page[STOP_AT] = end - count
         return self.chunk[end - count : end]
@@ -96,7 +105,7 @@ class WorkerProcess:
         return not self._outgoing
 
     def receive(self) -> Iterator[Reply]:
-        """Raises ConnectionError when the worker is gone."""
+        """Read the replies that have arrived. Raises ConnectionError when the worker is gone."""
         if not (data := self.socket.recv(_READ_BYTES)):
             raise ConnectionError
         self._incoming += data
@@ -110,7 +119,8 @@ class WorkerProcess:
 
     def usage_in_step(self) -> Usage:
         """What the worker has used since it was first seen at its present step."""
-        step, now = self.step, usage_of(self._process.pid)
+        step = self.step
+        now = usage_of(self._process.pid)
         if self._watched is None or self._watched[0] != step:
             self._watched = step, now
         return now.since(self._watched[1])
@@ -131,7 +141,8 @@ class WorkerProcess:
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    secret = {f"ASSAY_{name.upper()}" for name in SECRETS} | {each.api_key_env for each in settings.models.values()}
+    secret: set[str | None] = {f"ASSAY_{name.upper()}" for name in SECRETS}
+    secret |= {model.api_key_env for model in settings.models.values()}
     inherited = {name: value for name, value in os.environ.items() if name not in secret}
     # One core each, and the same order of sets in every worker.
     return inherited | {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}

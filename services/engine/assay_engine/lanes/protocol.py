@@ -3,42 +3,17 @@
 import mmap
 import struct
 from enum import IntEnum
-from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from assay._contract import Status, Verdict
-from assay._visible import Context
-from assay_engine.registry.graders import GraderEntry
+from assay_engine.work import Outcome, Problem, View
 
 FRAME_HEADER = struct.Struct("<Q")
 
 
-class Problem(NamedTuple):
-    """What a task's responses share."""
-
-    grader: GraderEntry
-    content: bytes
-    """`[reference, options]` in JSON."""
-    prompt: str
-    context: Context | None = None
-
-
-class Outcome(Struct, array_like=True, gc=False):
-    """The part of a result that depends on grading."""
-
-    status: Status
-    feedback: str
-    verdict: Verdict | None = None
-    reward: float | None = None
-    correct: bool | None = None
-    details: dict[str, Any] = {}
-    version: str | None = None
-    seconds: float = 0.0
-    components: dict[str, float] = {}
-
-
 class Reply(Struct, array_like=True):
+    """What a worker has to say."""
+
     outcomes: list[tuple[int, Outcome]]
     """By position in the chunk."""
     idle: bool
@@ -46,7 +21,7 @@ class Reply(Struct, array_like=True):
     """A grader's name and version, sent once: the supervisor needs it to grade a response that kills the worker."""
 
 
-Chunk = list[tuple[Problem, list[str]]]
+Chunk = list[tuple[Problem, list[View]]]
 
 
 class Phase(IntEnum):
@@ -64,8 +39,10 @@ PAGE_BYTES = 4 * 8
 
 
 def open_page(descriptor: int) -> "memoryview[float]":
+    """Map the page that a supervisor and one worker share."""
     return memoryview(mmap.mmap(descriptor, PAGE_BYTES)).cast("d")
 
 
 def frame(payload: bytes) -> bytes:
+    """Put a message's length before it."""
     return FRAME_HEADER.pack(len(payload)) + payload

@@ -1,6 +1,7 @@
-"""The thread that keeps a lane's workers busy and replaces those that fail."""
+"""The thread that keeps a pool's workers busy and replaces those that fail."""
 
 import logging
+import math
 import selectors
 import socket
 import threading
@@ -12,24 +13,24 @@ from typing import NamedTuple
 from assay._contract import Verdict
 from assay._settings import Settings
 from assay_engine.lanes.machine import usable_cores
-from assay_engine.lanes.process import WorkerProcess
-from assay_engine.lanes.protocol import Outcome, Phase
-from assay_engine.work.backlog import Backlog, Item
+from assay_engine.lanes.process import Step, WorkerProcess
+from assay_engine.lanes.protocol import Phase
+from assay_engine.work import STOPPED, GraderEntry, Item, Outcome
+from assay_engine.work.backlog import Backlog
 
 CHUNK_ITEMS = 256
 """Enough quick responses that a round trip to the worker costs nothing beside them."""
+OVERLAPPING_ITEMS = 64
+"""How many responses a worker gives an async grader at once."""
 CHECK_EVERY_S = 0.05
 STALLED_AFTER_S = 0.25
 """A worker this long on one response gives up the rest of its chunk, and a spare takes its place."""
 LEAST_SPARE_WORKERS = 2
-SLOW_LANES = frozenset({"sandbox"})
-"""Here a long response is no stall, and more workers than cores would only starve programs. Chunks are one task."""
 START_LIMIT_S = 120.0
 """For starting Python and importing a grader, perhaps from a cold network disk."""
 STARTING_AT_ONCE = 4
 ATTEMPTS = 3
 """A worker can die by no fault of its response, so a response is blamed only when it happens this often."""
-STOPPED = "Assay was stopped before this response was graded."
 _EXIT_GRACE_S = 1.0
 
 _log = logging.getLogger("assay")
@@ -43,13 +44,17 @@ class _Failure(NamedTuple):
 
 
 class Pool:
-    """`submit` and `close` are for any thread; everything else runs in the pool's own."""
+    """Worker processes for graders like this one. `submit` and `close` are for any thread; the rest runs in its own."""
 
-    def __init__(self, lane: str, settings: Settings) -> None:
+    def __init__(self, grader: GraderEntry, settings: Settings) -> None:
         self._settings = settings
         self._size = settings.workers or usable_cores()
-        self._expects_slow_work = lane in SLOW_LANES
-        self._most = self._size + (0 if self._expects_slow_work else max(self._size, LEAST_SPARE_WORKERS))
+        self._runs_programs = grader.lane == "jail"
+        self._overlaps = grader.is_async
+        # More workers than cores would only starve programs, and an async grader's wait holds up no other response.
+        self._expects_slow_work = self._runs_programs or self._overlaps
+        spares = 0 if self._expects_slow_work else max(self._size, LEAST_SPARE_WORKERS)
+        self._most = self._size + spares
         self._workers: list[WorkerProcess] = []
         self._backlog = Backlog()
         self._failed_starts = 0
@@ -61,16 +66,17 @@ class Pool:
         self._doorbell.setblocking(False)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._bell, selectors.EVENT_READ)
-        self._thread = threading.Thread(target=self._run, name=f"assay {lane}", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=f"assay {grader.pool}", daemon=True)
         self._thread.start()
 
     def submit(self, items: list[Item]) -> None:
-        """From one thread at a time."""
+        """Add items to the backlog, from one thread at a time."""
         self._inbox.append(items)
         if len(self._inbox) == 1:  # otherwise the bell has rung for those before it
             self._ring()
 
     def close(self) -> None:
+        """End the workers, and settle what is left as `error`."""
         self._closing = True
         self._ring()
         if threading.current_thread() is not self._thread:  # the garbage collector may call from anywhere
@@ -84,7 +90,8 @@ class Pool:
         next_check = 0.0
         while not self._closing:
             try:
-                self._exchange(CHECK_EVERY_S if not all(worker.idle for worker in self._workers) else None)
+                all_idle = all(worker.idle for worker in self._workers)
+                self._exchange(None if all_idle else CHECK_EVERY_S)
                 if (now := time.monotonic()) >= next_check:
                     next_check = now + CHECK_EVERY_S
                     for worker in [worker for worker in self._workers if not worker.idle]:
@@ -98,6 +105,7 @@ class Pool:
             resource.close()
 
     def _exchange(self, timeout: float | None) -> None:
+        """Wait for news, then read and write what can be."""
         for key, events in self._selector.select(timeout):
             if (worker := key.data) is None:
                 self._bell.recv(4096)
@@ -121,21 +129,29 @@ class Pool:
             chunk = worker.chunk
             self._versions |= reply.loaded
             if reply.idle:
-                worker.chunk, worker.started, worker.stalled = [], True, False
+                worker.chunk = []
+                worker.started = True
+                worker.stalled = False
                 self._failed_starts = 0
                 self._assign(worker)  # first, so that it works while we unpack
             for position, outcome in reply.outcomes:
                 chunk[position].settle(outcome)
 
     def _active(self) -> int:
-        return sum(bool(worker.chunk) and not worker.stalled for worker in self._workers)
+        """How many workers are getting on with a chunk."""
+        return len([worker for worker in self._workers if worker.chunk and not worker.stalled])
 
     def _assign(self, worker: WorkerProcess) -> None:
         if not self._backlog.size or self._active() >= self._size:
             return
-        if items := self._backlog.take(
-            1 if self._expects_slow_work else min(CHUNK_ITEMS, -(-self._backlog.size // self._size))
-        ):
+        fair_share = math.ceil(self._backlog.size / self._size)
+        if self._runs_programs:  # one task: its responses share their set-up
+            items = self._backlog.take(1, 1 if self._overlaps else math.inf)
+        elif self._overlaps:
+            items = self._backlog.take(fair_share, OVERLAPPING_ITEMS)
+        else:
+            items = self._backlog.take(min(CHUNK_ITEMS, fair_share))
+        if items:
             worker.assign(items)
             self._send(worker)
 
@@ -144,10 +160,11 @@ class Pool:
             self._selector.modify(worker.socket, selectors.EVENT_READ | selectors.EVENT_WRITE, worker)
 
     def _dispatch(self) -> None:
+        """Give work to idle workers, and start another if there is work and room for it."""
         for worker in [worker for worker in self._workers if worker.idle]:
             self._share_out()
             self._assign(worker)
-        starting = sum(not worker.started for worker in self._workers)
+        starting = len([worker for worker in self._workers if not worker.started])
         if self._active() + starting < self._size and len(self._workers) < self._most:
             if not any(worker.idle for worker in self._workers):
                 self._share_out()
@@ -156,7 +173,7 @@ class Pool:
 
     def _share_out(self) -> None:
         """With nothing waiting and a place free, split the longest chunk that is proving slow."""
-        if self._backlog.size or self._active() >= self._size:
+        if self._overlaps or self._backlog.size or self._active() >= self._size:
             return
         overdue = time.monotonic() - CHECK_EVERY_S
         if slow := [worker for worker in self._workers if worker.busy_since < overdue and worker.unstarted]:
@@ -175,32 +192,36 @@ class Pool:
         self._send(worker)
 
     def _check(self, worker: WorkerProcess) -> None:
-        used, step = worker.usage_in_step(), worker.step
-        limit_s = (
-            START_LIMIT_S if step.phase is Phase.LOADING or not worker.started else self._settings.grader_time_limit_s
-        )
+        """End a busy worker that has passed a limit, and relieve one that is slow."""
+        used = worker.usage_in_step()
+        step = worker.step
+        is_loading = step.phase is Phase.LOADING or not worker.started
+        limit_s = START_LIMIT_S if is_loading else self._settings.grader_time_limit_s
         limit_mb = self._settings.grader_memory_limit_mb
         if used.own_s > limit_s:
             failure = _Failure("time_limit", f"took more than {limit_s:g} s", certain=used.cpu_s > limit_s / 2)
             self._replace(worker, failure)
         elif used.memory_mb > limit_mb and used.wall_s:
             self._replace(worker, _Failure("memory_limit", f"needed more than {limit_mb} MB", certain=False))
-        elif worker.chunk and not worker.chunk[step.position].receiver.wanted:
-            self._backlog.put_back(worker.take_back(worker.unstarted))
-        elif self._expects_slow_work:
+        elif not worker.chunk or self._overlaps:  # it has nothing that it has not started
             return
-        elif used.wall_s > STALLED_AFTER_S and worker.chunk and step.phase is not Phase.LOADING and not worker.stalled:
-            worker.stalled = True
-            stuck = worker.chunk[step.position]
-            # Responses that wait for the same preparation would only stall another worker.
-            waiting = sum(
-                step.phase is Phase.PREPARING and item.problem is stuck.problem
-                for item in worker.chunk[step.position + 1 :]
-            )
-            unreported = worker.chunk[: step.position + (step.phase is Phase.IDLE)]
-            self._backlog.put_back(unreported + worker.take_back(max(0, worker.unstarted - waiting)))
+        elif not worker.chunk[step.position].receiver.wanted:
+            self._backlog.put_back(worker.take_back(worker.unstarted))
+        elif used.wall_s > STALLED_AFTER_S and not (is_loading or worker.stalled or self._expects_slow_work):
+            self._relieve(worker, step)
+
+    def _relieve(self, worker: WorkerProcess, step: Step) -> None:
+        """Leave a stalled worker with the response that it is on, and put the rest of its chunk back."""
+        worker.stalled = True
+        stuck = worker.chunk[step.position]
+        movable = worker.unstarted
+        if step.phase is Phase.PREPARING:  # responses that wait for the same preparation would stall another worker
+            movable -= len([item for item in worker.chunk[step.position + 1 :] if item.problem is stuck.problem])
+        finished = step.position + 1 if step.phase is Phase.IDLE else step.position
+        self._backlog.put_back(worker.chunk[:finished] + worker.take_back(max(0, movable)))
 
     def _replace(self, worker: WorkerProcess, failure: _Failure | None) -> None:
+        """End a worker and put its chunk back. With no failure given, it died by itself."""
         self._workers.remove(worker)
         self._selector.unregister(worker.socket)
         seen = worker.step
@@ -215,11 +236,13 @@ class Pool:
             self._blame(worker.chunk[seen.position], seen.phase, failure)
 
     def _blame(self, item: Item, phase: Phase, failure: _Failure) -> None:
+        """Count a failure against whoever the phase names, and settle the item if it is to be tried no more."""
         item.failed_attempts += 1
         if item.failed_attempts < ATTEMPTS and not failure.certain:
             self.retries += 1
             return
-        problem, version = item.problem, self._versions.get(item.problem.grader.name)
+        problem = item.problem
+        version = self._versions.get(problem.grader.name)
         if phase is Phase.GRADING:
             feedback = f"Grading this response {failure.what}."
             item.settle(Outcome("graded", feedback, failure.verdict, reward=0.0, correct=False, version=version))
@@ -233,6 +256,7 @@ class Pool:
             self._backlog.settle(outcome, lambda other: other.problem.grader == problem.grader)
 
     def _abandon(self, reason: str) -> None:
+        """End every worker, and make an `error` of all that is unfinished."""
         self._empty_inbox()
         while self._workers:
             worker = self._workers.pop()

@@ -2,24 +2,29 @@
 
 import os
 import pickle
+import pkgutil
 import socket
 import time
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import msgspec
+from cachetools import LRUCache
 
 from assay import _json
 from assay._settings import Settings
-from assay._visible import visible_text
-from assay.grading import Grade, Grader, _clock
+from assay.grading import Grader, _clock
 from assay_engine.lanes import protocol
-from assay_engine.lanes.calling import failed, graded, typed_content
 from assay_engine.lanes.machine import die_with
-from assay_engine.lanes.protocol import FRAME_HEADER, PHASE, POSITION, STOP_AT, Chunk, Outcome, Phase, Problem, Reply
-from assay_engine.registry import graders
+from assay_engine.lanes.protocol import FRAME_HEADER, PHASE, POSITION, STOP_AT, Chunk, Phase, Reply
+from assay_engine.registry.calling import failed_grading, failed_preparing, graded, is_unfinished, prepared
+from assay_engine.registry.loading import GraderClass, load
+from assay_engine.work import GraderEntry, Outcome, Problem, View
+
+if TYPE_CHECKING:
+    from assay_engine.lanes.overlapping import OverlappingGrades
 
 REPLY_EVERY_S = 0.01
 """Outcomes are gathered this long before they are sent. It is also the most work that a death can waste."""
@@ -28,8 +33,12 @@ WORTH_KEEPING_S = 0.005
 KEPT_TASKS = 32
 KEPT_BYTES = 64 * 2**20
 
+_Kept = tuple[Grader[Any, Any], int]
+"""A task's grader, and the room that it takes."""
+
 
 def main(socket_descriptor: str, page_descriptor: str, parent: str) -> None:
+    """Grade chunks until the supervisor hangs up."""
     die_with(int(parent))
     for descriptor in (socket_descriptor, page_descriptor):
         os.set_inheritable(int(descriptor), False)
@@ -38,47 +47,66 @@ def main(socket_descriptor: str, page_descriptor: str, parent: str) -> None:
 
 
 class Worker:
+    """Grades one chunk at a time, and keeps the shared page up to date."""
+
     def __init__(self, connection: socket.socket, page: "memoryview[float]") -> None:
         self._connection = connection
         self._reader = connection.makefile("rb")
         self._page = page
         _clock.heartbeat = page[protocol.HEARTBEAT :]
         self._settings: Settings = self._receive()
-        self._loaded: dict[str, type[Grader[Any, Any]]] = {}
-        self._kept: OrderedDict[Problem, Grader[Any, Any]] = OrderedDict()
+        self._classes: dict[str, GraderClass] = {}
+        self._equipment: dict[str | None, Any] = {None: None}
+        self._kept: LRUCache[Problem, _Kept] = LRUCache(KEPT_BYTES, lambda kept: kept[1])
 
     def serve(self) -> None:
         self._send(Reply([], idle=True))
         while True:
-            outcomes: list[tuple[int, Outcome]] = []
-            chunk = self._receive()
-            last_reply = began = time.perf_counter()
-            for position, outcome in enumerate(self._grade_chunk(chunk)):
-                now = time.perf_counter()
-                outcome.seconds, began = round(now - began, 6), now
-                outcomes.append((position, outcome))
-                if now - last_reply > REPLY_EVERY_S:
-                    self._page[PHASE] = Phase.IDLE
-                    self._send(Reply(outcomes, idle=False))
-                    outcomes.clear()
-                    last_reply = began = time.perf_counter()
-            self._page[PHASE] = Phase.IDLE
-            self._send(Reply(outcomes, idle=True))
+            chunk: Chunk = self._receive()
+            first_problem, _ = chunk[0]
+            if first_problem.grader.is_async:
+                self._grade_overlapping(chunk)
+            else:
+                self._grade_in_turn(chunk)
 
     def _receive(self) -> Any:
         header = self._reader.read(FRAME_HEADER.size)
-        length = FRAME_HEADER.unpack(header)[0] if len(header) == FRAME_HEADER.size else -1
-        if len(payload := self._reader.read(max(length, 0))) != length:
+        if len(header) < FRAME_HEADER.size:
+            raise ConnectionError
+        (length,) = FRAME_HEADER.unpack(header)
+        payload = self._reader.read(length)
+        if len(payload) < length:
             raise ConnectionError
         return pickle.loads(payload)
 
     def _send(self, reply: Reply) -> None:
         self._connection.sendall(protocol.frame(_json.dumps(reply)))
 
-    def _grade_chunk(self, chunk: Chunk) -> Iterator[Outcome]:
-        page, position = self._page, 0
+    def _report(self, outcomes: list[tuple[int, Outcome]], *, idle: bool = False) -> None:
+        self._page[PHASE] = Phase.IDLE
+        self._send(Reply(outcomes, idle))
+
+    def _grade_in_turn(self, chunk: Chunk) -> None:
+        outcomes: list[tuple[int, Outcome]] = []
+        began = time.perf_counter()
+        last_reply = began
+        for position, outcome in enumerate(self._outcomes_of_chunk(chunk)):
+            now = time.perf_counter()
+            outcome.seconds = round(now - began, 6)
+            outcomes.append((position, outcome))
+            if now - last_reply > REPLY_EVERY_S:
+                self._report(outcomes)
+                outcomes.clear()
+                now = time.perf_counter()
+                last_reply = now
+            began = now
+        self._report(outcomes, idle=True)
+
+    def _outcomes_of_chunk(self, chunk: Chunk) -> Iterator[Outcome]:
+        page = self._page
+        position = 0
         for problem, responses in chunk:
-            outcomes = self._grade_group(problem, responses)
+            outcomes = self._outcomes_of_task(problem, responses)
             for _ in responses:
                 if position >= page[STOP_AT]:
                     return
@@ -86,49 +114,74 @@ class Worker:
                 yield next(outcomes)
                 position += 1
 
-    def _grade_group(self, problem: Problem, responses: list[str]) -> Iterator[Outcome]:
+    def _outcomes_of_task(self, problem: Problem, responses: list[View]) -> Iterator[Outcome]:
+        grader = self._grader_for(problem)
+        if isinstance(grader, Outcome):
+            yield from (msgspec.structs.replace(grader) for _ in responses)
+            return
+        grades = None
+        for index, response in enumerate(responses):
+            self._page[PHASE] = Phase.GRADING
+            try:
+                if is_unfinished(response):
+                    grade = grader.grade_unfinished(response)  # type: ignore[arg-type]
+                else:
+                    grades = grades or grader.grade_group(
+                        [rest for rest in responses[index:] if not is_unfinished(rest)]
+                    )
+                    grade = next(grades)
+                outcome = graded(grade, grader.version)
+            except (Exception, SystemExit) as error:  # noqa: BLE001 - classified, and never as a reward
+                grades = None
+                outcome = failed_grading(error, problem.grader, grader.version)
+            yield outcome
+
+    def _grade_overlapping(self, chunk: Chunk) -> None:
+        position = 0
+        for problem, responses in chunk:
+            self._page[POSITION] = position
+            grader = self._grader_for(problem)
+            if isinstance(grader, Outcome):
+                self._report([(position + index, grader) for index in range(len(responses))])
+            else:
+                self._overlapping.add(position, problem.grader, grader, responses)
+            position += len(responses)
+        self._overlapping.run()
+        self._report([], idle=True)
+
+    @cached_property
+    def _overlapping(self) -> "OverlappingGrades":
+        from assay_engine.lanes.overlapping import OverlappingGrades  # asyncio is slow to import
+
+        return OverlappingGrades(self._page, self._settings.grader_time_limit_s, self._report)
+
+    def _grader_for(self, problem: Problem) -> Grader[Any, Any] | Outcome:
+        """The task's grader or, if there can be none, the outcome of each of its responses."""
         version = None
         try:
             self._page[PHASE] = Phase.LOADING
-            grader_type = self._load(problem.grader)
-            version = grader_type.version
+            grader_class = self._load(problem.grader)
+            version = grader_class.version
             self._page[PHASE] = Phase.PREPARING
-            grader = self._prepare(grader_type, problem)
-        except Exception as error:  # noqa: BLE001 - classified, and never as a reward
-            failure = failed(error, version, preparing=True)
-            yield from (msgspec.structs.replace(failure) for _ in responses)
-            return
-        self._page[PHASE] = Phase.GRADING
-        texts = [visible_text(response, problem.prompt, grader.options) for response in responses]
-        grades = None
-        for index, text in enumerate(texts):
-            self._page[PHASE] = Phase.GRADING
-            try:
-                if isinstance(text, str):
-                    grades = grades or grader.grade_group([each for each in texts[index:] if isinstance(each, str)])
-                    text = next(grades)
-                outcome = graded(text, version)
-            except (MemoryError, RecursionError):
-                exhausted = Grade.rejected("memory_limit", "Grading this response ran out of memory or stack.")
-                grades, outcome = None, graded(exhausted, version)
-            except Exception as error:  # noqa: BLE001 - classified, and never as a reward
-                grades, outcome = None, failed(error, version)
-            yield outcome
+            return self._prepare(grader_class, problem)
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - classified, and never as a reward
+            return failed_preparing(error, problem.grader, version)
 
-    def _load(self, entry: graders.GraderEntry) -> type[Grader[Any, Any]]:
-        if entry.name not in self._loaded:
-            self._loaded[entry.name] = grader_type = graders.load(entry)
-            self._send(Reply([], idle=False, loaded={entry.name: grader_type.version}))
-        return self._loaded[entry.name]
+    def _load(self, entry: GraderEntry) -> GraderClass:
+        if entry.name not in self._classes:
+            grader_class = load(entry.name, entry.target)
+            if entry.equipment not in self._equipment:
+                self._equipment[entry.equipment] = pkgutil.resolve_name(str(entry.equipment))(self._settings)
+            self._classes[entry.name] = grader_class
+            self._send(Reply([], idle=False, loaded={entry.name: grader_class.version}))
+        return self._classes[entry.name]
 
-    def _prepare(self, grader_type: type[Grader[Any, Any]], problem: Problem) -> Grader[Any, Any]:
+    def _prepare(self, grader_class: GraderClass, problem: Problem) -> Grader[Any, Any]:
         if self._kept and problem in self._kept:
-            self._kept.move_to_end(problem)
-            return self._kept[problem]
+            grader, _ = self._kept[problem]
+            return grader
         began = time.perf_counter()
-        grader = grader_type(*typed_content(grader_type, problem), problem.prompt, self._settings)
-        if time.perf_counter() - began > WORTH_KEEPING_S:
-            self._kept[problem] = grader
-            while len(self._kept) > KEPT_TASKS or sum(len(kept.content) for kept in self._kept) > KEPT_BYTES:
-                self._kept.popitem(last=False)
+        grader = prepared(grader_class, problem, self._settings, self._equipment[problem.grader.equipment])
+        if time.perf_counter() - began > WORTH_KEEPING_S and problem.size <= KEPT_BYTES:
+            self._kept[problem] = grader, max(problem.size, KEPT_BYTES // KEPT_TASKS)
         return grader

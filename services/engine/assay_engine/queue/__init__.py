@@ -1,7 +1,7 @@
 """Grading behind a queue: Celery on Redis carries chunks to workers, and the gateway owns their delivery.
 
 Celery takes minutes to notice a lost worker, so it is only transport. A gateway (`dispatcher`) keeps every unfinished
-response and puts just a few chunks in Redis at a time, which is also what gathers single requests into batches. A
+response and puts just a few `chunks` in Redis at a time, which is also what gathers single requests into batches. A
 `worker` grades a chunk in its own pools, and its `reporter` pushes outcomes and heartbeats to that gateway's list.
 The `ledger` sees which chunks have gone silent, and those are sent again. Work may repeat; the first outcome wins.
 """

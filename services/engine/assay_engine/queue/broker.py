@@ -29,8 +29,12 @@ def cancelled_key(chunk: str) -> str:
     return f"assay:cancelled:{chunk}"
 
 
+def image_key(digest: str) -> str:
+    return f"assay:image:{digest}"
+
+
 def connect(url: str) -> redis.Redis:
-    """It never retries: each caller knows better what a failure means."""
+    """Make a client that never retries: each caller knows better what a failure means."""
     try:
         if urlsplit(url).scheme in ("redis", "rediss"):
             return redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **_TIMEOUTS)
@@ -53,6 +57,7 @@ def check(url: str) -> None:
 
 
 def celery_app(url: str) -> celery.Celery:
+    """Set Celery up as a transport alone."""
     if url.startswith("rediss:") and "ssl_cert_reqs" not in url:  # Celery would not check the certificate
         url += ("&" if "?" in url else "?") + "ssl_cert_reqs=required"
     app = celery.Celery("assay", set_as_current=False, fixups=[])

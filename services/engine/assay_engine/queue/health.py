@@ -1,4 +1,4 @@
-"""A worker listens on no port, so probes read a file: its text for readiness, and its age for liveness."""
+"""The file that probes read, since a worker listens on no port: its text for readiness, its age for liveness."""
 
 import os
 from contextlib import suppress

@@ -1,12 +1,11 @@
-"""A gateway's account of one lane: what waits, what is out, and what must be sent again. It does no I/O."""
+"""A gateway's account of one pool: what waits, what is out, and what must be sent again. It does no I/O."""
 
 import uuid
 from collections import deque
 from dataclasses import dataclass, field
 
-from assay_engine.lanes import Item, Outcome
 from assay_engine.queue.messages import SILENCE_S, Progress
-from assay_engine.registry.graders import MODEL_SERVICE
+from assay_engine.work import GraderEntry, Item, Outcome
 from assay_engine.work.backlog import Backlog
 
 CHUNK_S = 0.1
@@ -22,6 +21,8 @@ MOST_LOSSES = 4
 
 @dataclass(slots=True)
 class Flight:
+    """A chunk that is out."""
+
     items: list[Item]
     sent_at: float
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -33,21 +34,23 @@ class Flight:
 
 
 class Ledger:
-    def __init__(self, service: str) -> None:
-        self.service = service
+    """The account for graders like this one."""
+
+    def __init__(self, grader: GraderEntry) -> None:
+        self.service = grader.service
         self.backlog = Backlog()
         self.flights: dict[str, Flight] = {}
         self.retries = 0
         self._suspects = Backlog()
         self._suspect_out = ""
         self._unserved: deque[tuple[float, list[Item]]] = deque()
-        self._asks_models = service == MODEL_SERVICE
+        self._asks_models = grader.lane == "model"
         """Then a worker's slot is for a response, not a chunk."""
-        self._least_items = GROUP_ITEMS if self._asks_models else 1
+        self._least_items = GROUP_ITEMS if grader.is_async else 1
         self._item_s = CHUNK_S  # until we know better
 
     def next_flight(self, slots: int, sent_at: float) -> Flight | None:
-        """Another chunk, if the workers are about to need one."""
+        """Make another chunk, if the workers are about to need one."""
         if not self.backlog.size and not self._suspects.size:
             return None
         unstarted = [len(flight.items) for flight in self.flights.values() if not flight.started]
@@ -64,7 +67,9 @@ class Ledger:
         return flight
 
     def _chunk(self, slots: int) -> list[Item]:
-        count = max(self._least_items, min(CHUNK_ITEMS, round(CHUNK_S / max(self._item_s, 1e-6))))
+        """Take about CHUNK_S of work from the backlog, with each task's responses side by side."""
+        fitting = round(CHUNK_S / max(self._item_s, 1e-6))
+        count = max(self._least_items, min(CHUNK_ITEMS, fitting))
         if self.backlog.size > count:  # spread the last of a large batch over the workers
             count = max(self._least_items, count // 4, min(count, self.backlog.size // slots))
         most = max(count, GROUP_ITEMS)
@@ -76,8 +81,10 @@ class Ledger:
         return [item for group in groups.values() for item in group]
 
     def record(self, progress: Progress, now: float) -> list[tuple[Item, Outcome]]:
+        """Note news of a chunk. Returns the items that it settles."""
         flight = self.flights[progress.chunk]
-        flight.started, flight.heard = True, now
+        flight.started = True
+        flight.heard = now
         if progress.refusal:
             return [(item, Outcome("error", progress.refusal)) for item in flight.items]
         for _, outcome in progress.outcomes:
@@ -91,7 +98,8 @@ class Ledger:
 
     def review(self, now: float, left_queue_before: float) -> tuple[list[str], list[tuple[Item, Outcome]]]:
         """Give up on chunks that are lost or unwanted. Returns their ids, and the responses that are out of tries."""
-        dropped, failed = [], []
+        dropped = []
+        failed = []
         for flight in list(self.flights.values()):
             if flight.heard is None and flight.sent_at < left_queue_before:
                 flight.heard = now
@@ -102,11 +110,13 @@ class Ledger:
         return dropped, failed
 
     def take_back(self, flight: Flight) -> list[tuple[Item, Outcome]]:
+        """Put a chunk's unfinished items back. Returns those that are out of tries."""
         self.flights.pop(flight.id, None)
         items = [item for item in flight.items if item.open]
         self.retries += len(items)
-        for item in items:
-            item.failed_attempts += not flight.excused
+        if not flight.excused:
+            for item in items:
+                item.failed_attempts += 1
         self.backlog.put_back(item for item in items if item.failed_attempts < SUSPECT_AFTER)
         self._suspects.put_back(item for item in items if SUSPECT_AFTER <= item.failed_attempts < MOST_LOSSES)
         lost = Outcome("error", f"{MOST_LOSSES} {self.service} workers were lost while they held this response.")
@@ -118,7 +128,7 @@ class Ledger:
             self._unserved.append((now, items))
 
     def take_unserved(self, now: float, patience_s: float, *, served: bool) -> list[Item]:
-        """Those with no worker for `patience_s`. Each waits that long itself, so workers can be started for it."""
+        """Take the items with no worker for `patience_s`. Each waits that long, so workers can be started for it."""
         if served:
             self._unserved.clear()
             return []
@@ -135,6 +145,7 @@ class Ledger:
         self._suspects.prune()
 
     def abandon(self) -> list[Item]:
+        """Give up everything that waits or is out."""
         items = [item for flight in self.flights.values() for item in flight.items]
         self.flights.clear()
         return [*items, *self.backlog, *self._suspects]

@@ -1,5 +1,8 @@
-"""What gateways and workers leave for each other in Redis. All of it is JSON, and releases may differ: add fields
-with defaults, and raise FORMAT only for a change that an older reader would misread."""
+"""What workers leave for gateways in Redis, and the envelope of what comes the other way.
+
+All of it is JSON, and releases may differ. So add fields with defaults, and raise a format only for a change that an
+older reader would misread.
+"""
 
 from typing import Any, TypeVar
 
@@ -7,10 +10,10 @@ import msgspec
 from msgspec import Struct
 
 from assay import _json
-from assay._visible import Context
-from assay_engine.lanes import Outcome
+from assay_engine.work import Outcome
 
-FORMAT = 1
+REPORT_FORMAT = 1
+"""Of a `Report` and a `Presence`."""
 HEARTBEAT_S = 0.5
 SILENCE_S = 3.0
 """A worker or a chunk unheard of for this long is taken to be lost."""
@@ -27,21 +30,8 @@ class Envelope(Struct, kw_only=True):
     """By Redis's clock, the only one that all machines share."""
 
 
-class Group(Struct):
-    grader: str
-    content: str
-    """`[reference, options]` in JSON."""
-    prompt: str
-    responses: list[str]
-    context: Context | None = None
-
-
-class Chunk(Envelope, kw_only=True):
-    groups: list[Group]
-
-
 class Progress(Struct):
-    """With no outcomes, a heartbeat."""
+    """News of one chunk. With no outcomes, it is a heartbeat."""
 
     chunk: str
     outcomes: list[tuple[int, Outcome]] = []
@@ -49,11 +39,15 @@ class Progress(Struct):
 
 
 class Report(Struct):
+    """A worker's news for one gateway."""
+
     format: int
     progress: list[Progress]
 
 
 class Presence(Struct):
+    """A worker's sign of life, for all gateways."""
+
     format: int
     at: float
     slots: int
@@ -64,6 +58,7 @@ class Presence(Struct):
 
 
 def read(kind: type[_Message], data: Any) -> _Message | None:
+    """Read a message from JSON or from plain values. None if it is not of this kind."""
     try:
         return msgspec.convert(_json.loads(data) if isinstance(data, bytes) else data, kind)
     except (ValueError, msgspec.ValidationError):

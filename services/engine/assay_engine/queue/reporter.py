@@ -11,10 +11,10 @@ from contextlib import suppress
 import redis
 
 from assay import _json
-from assay_engine.lanes import Outcome
 from assay_engine.queue import broker
 from assay_engine.queue.health import HealthFile
-from assay_engine.queue.messages import FORMAT, HEARTBEAT_S, Envelope, Presence, Progress, Report
+from assay_engine.queue.messages import HEARTBEAT_S, REPORT_FORMAT, Envelope, Presence, Progress, Report
+from assay_engine.work import Outcome
 
 REPORT_EVERY_S = 0.02
 """For a chunk's start and its first outcomes. A chunk's end is reported at once."""
@@ -27,7 +27,9 @@ class HeldChunk:
     """The receiver of one chunk's items."""
 
     def __init__(self, envelope: Envelope, size: int, reporter: "Reporter", refusal: str | None = None) -> None:
-        self.id, self.gateway, self.sent_at = envelope.id, envelope.gateway, envelope.sent_at
+        self.id = envelope.id
+        self.gateway = envelope.gateway
+        self.sent_at = envelope.sent_at
         self.refusal = refusal
         self.taken_at = time.monotonic()
         self.unfinished = size
@@ -45,19 +47,24 @@ class HeldChunk:
 
 
 class Reporter:
+    """Reports on the chunks that a worker holds, from a thread of its own."""
+
     def __init__(self, url: str, service: str, slots: int, generation: str, health: HealthFile) -> None:
         self.changed = threading.Condition()
         self.chunks: list[HeldChunk] = []
         self.slots = slots
         self._redis = broker.connect(url)
-        self._presence_key, self._id = broker.workers_key(service), uuid.uuid4().hex
-        self._generation, self._health = generation, health
+        self._presence_key = broker.workers_key(service)
+        self._id = uuid.uuid4().hex
+        self._generation = generation
+        self._health = health
         self._taken = 0.0
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="assay reporter", daemon=True)
         self._thread.start()
 
     def hold(self, chunk: HeldChunk) -> None:
+        """Report on this chunk until it is finished or cancelled."""
         with self.changed:
             self.chunks.append(chunk)
             self._taken = chunk.sent_at
@@ -65,7 +72,7 @@ class Reporter:
                 self.changed.notify_all()
 
     def close(self, drain_s: float) -> None:
-        """What is still held after `drain_s` goes silent, and its gateway sends it to another worker."""
+        """Wait for the chunks, then leave. One still held after `drain_s` goes silent, and is sent elsewhere."""
         with self.changed:
             self.changed.wait_for(lambda: not self.chunks, drain_s)
             self._closing = True
@@ -75,7 +82,8 @@ class Reporter:
             self._redis.hdel(self._presence_key, self._id)
 
     def _run(self) -> None:
-        last_beat, failing = -math.inf, False
+        last_beat = -math.inf
+        failing = False
         while self._wait(last_beat):
             beat = time.monotonic() - last_beat >= HEARTBEAT_S
             try:
@@ -93,6 +101,7 @@ class Reporter:
                 time.sleep(HEARTBEAT_S)
 
     def _wait(self, last_beat: float) -> bool:
+        """Wait until there may be something to report. Returns whether to go on."""
         with self.changed:
             if not self.chunks and not self._closing:
                 self.changed.wait(max(0.0, last_beat + HEARTBEAT_S - time.monotonic()))
@@ -115,13 +124,14 @@ class Reporter:
         with self._redis.pipeline(transaction=False) as pipeline:
             for gateway, progress in reports.items():
                 key = broker.replies_key(gateway)
-                pipeline.rpush(key, _json.dumps(Report(FORMAT, progress)))
+                pipeline.rpush(key, _json.dumps(Report(REPORT_FORMAT, progress)))
                 pipeline.expire(key, _REPLIES_KEPT_S)
             pipeline.mget([broker.cancelled_key(chunk.id) for chunk, _ in due])
             cancelled = pipeline.execute()[-1]
         with self.changed:
             for (chunk, outcomes), unwanted in zip(due, cancelled, strict=True):
-                chunk.announced, chunk.wanted = True, not unwanted
+                chunk.announced = True
+                chunk.wanted = not unwanted
                 for _ in outcomes:
                     chunk.unreported.popleft()
             self.chunks = [chunk for chunk in self.chunks if chunk.wanted and (chunk.unfinished or chunk.unreported)]
@@ -129,5 +139,5 @@ class Reporter:
 
     def _announce(self) -> None:
         seconds, microseconds = self._redis.time()
-        presence = Presence(FORMAT, seconds + microseconds / 1e6, self.slots, self._generation, self._taken)
+        presence = Presence(REPORT_FORMAT, seconds + microseconds / 1e6, self.slots, self._generation, self._taken)
         self._redis.hset(self._presence_key, self._id, _json.dumps(presence))

@@ -1,6 +1,6 @@
-"""Graders composed from other graders, in the gateway, so that their parts may run in different services.
+"""Graders composed from other graders. They run in the engine, so that their parts may run in different services.
 
-`reading` turns a definition into a tree of `parts`, with `shaping` on any of them. `runs` takes responses through it.
+`reading` turns a definition into a tree of `parts`, with `shaping` on any of them. The `book` holds all on offer.
 """
 
 from assay_engine.recipes.book import read_recipes

@@ -15,26 +15,31 @@ from assay._errors import InvalidTaskError
 from assay._text import shorten, suggestion
 from assay_engine.recipes.scores import Done, Sample, Score, invalid
 from assay_engine.recipes.shaping import Shaper
-from assay_engine.registry.graders import GraderEntry
 
 MAX_BASELINES = 32
 _UNSCORED = ("no_answer", "output_limit", "forbidden")
 
 
-class Order(Protocol):
+class TaskRun(Protocol):
     """One task, as its recipe's parts see it."""
 
     reference: Any
     metadata: dict[str, Any]
 
-    def ask(self, part: "Ask", text: str, done: Done) -> None: ...
+    def ask(self, part: "Ask", sample: Sample, done: Done) -> None:
+        """Have a part's grader grade the sample."""
+
+    def sample_of(self, text: str) -> Sample:
+        """Read a text as if it were one of the task's responses."""
 
 
 @dataclass(eq=False)
 class Part:
+    """A node of a recipe."""
+
     children: Sequence["Part"]
 
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
         raise NotImplementedError
 
     def graders(self) -> Iterator["Ask"]:
@@ -44,14 +49,16 @@ class Part:
 
 @dataclass(eq=False)
 class Ask(Part):
+    """Asks one grader."""
+
     name: str
-    entry: GraderEntry
+    grader: str
     options: dict[str, Any] = field(default_factory=dict)
     reference: Any = msgspec.UNSET
     reference_key: str | None = None
 
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
-        order.ask(self, sample.text, done)
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
+        task.ask(self, sample, done)
 
     def graders(self) -> Iterator["Ask"]:
         yield self
@@ -59,48 +66,57 @@ class Ask(Part):
 
 @dataclass(eq=False)
 class Cascade(Part):
+    """Asks its children in turn, until one settles the matter."""
+
     appeals: bool
     """Whether every rejection goes on to the next part, or only `undecided`."""
 
-    def start(self, order: Order, sample: Sample, done: Done, at: int = 0, earlier: Score | None = None) -> None:
+    def start(self, task: TaskRun, sample: Sample, done: Done, at: int = 0, earlier: Score | None = None) -> None:
         def go_on(score: Score) -> None:
             score = score.joined(earlier) if earlier else score
             unsettled = not score.passed if self.appeals else score.lead.verdict == "undecided"
             if score.graded and unsettled and at + 1 < len(self.children):
-                self.start(order, sample, done, at + 1, score)
+                self.start(task, sample, done, at + 1, score)
             else:
                 done(score)
 
-        self.children[at].start(order, sample, go_on)
+        self.children[at].start(task, sample, go_on)
 
 
 @dataclass(eq=False)
 class Sum(Part):
+    """Adds up its children's weighted rewards. The first that knows right from wrong leads."""
+
     weights: Sequence[float]
 
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
         def combine(scores: list[Score]) -> Score:
             lead = next((score for score in scores if score.lead.correct is not None), scores[0])
-            return _led_by(lead, scores, sum(w * score.reward for w, score in zip(self.weights, scores, strict=True)))
+            reward = sum(weight * score.reward for weight, score in zip(self.weights, scores, strict=True))
+            return _led_by(lead, scores, reward)
 
-        _all([partial(child.start, order, sample) for child in self.children], combine, done)
+        _all([partial(child.start, task, sample) for child in self.children], combine, done)
 
 
 @dataclass(eq=False)
 class Minimum(Part):
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
+    """Gives its children's lowest reward. One that finds the response wrong leads."""
+
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
         def combine(scores: list[Score]) -> Score:
             lead = min(scores, key=lambda score: ((False, True, None).index(score.lead.correct), score.reward))
             return _led_by(lead, scores, min(score.reward for score in scores))
 
-        _all([partial(child.start, order, sample) for child in self.children], combine, done)
+        _all([partial(child.start, task, sample) for child in self.children], combine, done)
 
 
 @dataclass(eq=False)
 class Gate(Part):
+    """Asks its second child only if the response passes the first."""
+
     otherwise: float
 
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
         def pass_through(gate: Score, score: Score) -> None:
             lead, other = (gate, score) if score.graded and score.lead.correct is None else (score, gate)
             notes = (score.lead.feedback,) if lead is gate else ()
@@ -108,25 +124,27 @@ class Gate(Part):
 
         def go_on(gate: Score) -> None:
             if gate.graded and gate.passed:
-                self.children[1].start(order, sample, partial(pass_through, gate))
+                self.children[1].start(task, sample, partial(pass_through, gate))
             else:
                 done(gate.joined(reward=self.otherwise))
 
-        self.children[0].start(order, sample, go_on)
+        self.children[0].start(task, sample, go_on)
 
 
 @dataclass(eq=False)
 class Route(Part):
+    """Picks a child by a field of the task's metadata."""
+
     field: str
     values: Sequence[str]
     """One for each child. A child beyond them is the default."""
 
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
-        given = order.metadata.get(self.field)
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
+        given = task.metadata.get(self.field)
         if (value := route_key(given)) in self.values:
-            self.children[self.values.index(value)].start(order, sample, done)
+            self.children[self.values.index(value)].start(task, sample, done)
         elif len(self.children) > len(self.values):
-            self.children[-1].start(order, sample, done)
+            self.children[-1].start(task, sample, done)
         else:
             found = "the task has none" if given is None else f"{shorten(value)!r} has no route"
             problem = f"The recipe routes by `metadata.{self.field}`, and {found}.{suggestion(value, self.values)}"
@@ -139,7 +157,7 @@ class Fapo(Part):
 
     penalty: float
 
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
         def penalise(answer: Score, check: Score) -> None:
             sound = check.lead.details.get("first_wrong_step") is None and check.passed
             reward = answer.reward - (0.0 if sound else self.penalty)
@@ -147,11 +165,11 @@ class Fapo(Part):
 
         def go_on(answer: Score) -> None:
             if answer.graded and answer.passed:
-                self.children[1].start(order, sample, partial(penalise, answer))
+                self.children[1].start(task, sample, partial(penalise, answer))
             else:
                 done(answer)
 
-        self.children[0].start(order, sample, go_on)
+        self.children[0].start(task, sample, go_on)
 
 
 @dataclass(eq=False)
@@ -161,23 +179,25 @@ class Par(Part):
     steepness: float
     baselines_key: str | None
 
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
         try:
-            baselines = self._baselines(order.reference)
+            baselines = self._baselines(task.reference)
         except InvalidTaskError as error:
             done(invalid(error))
             return
-        texts = [each for each in baselines if isinstance(each, str)]
+        samples = [task.sample_of(baseline) for baseline in baselines if isinstance(baseline, str)]
+        given_marks = [baseline for baseline in baselines if not isinstance(baseline, str)]
 
         def combine(scores: list[Score]) -> Score:
             own, *others = scores
-            if unscored := next((each for each in others if each.lead.verdict in _UNSCORED), None):
-                return invalid(InvalidTaskError(f"A baseline response has no score. {unscored.lead.feedback}"))
-            marks = [each.reward for each in others] + [each for each in baselines if not isinstance(each, str)]
+            for other in others:
+                if other.lead.verdict in _UNSCORED:
+                    return invalid(InvalidTaskError(f"A baseline response has no score. {other.lead.feedback}"))
+            marks = [other.reward for other in others] + given_marks
             chance = fmean((1 + math.tanh(self.steepness * (own.reward - mark) / 2)) / 2 for mark in marks)
             return own.adjusted("par", 0.0 if own.lead.verdict in _UNSCORED else chance)
 
-        _all([partial(self.children[0].start, order, each) for each in (sample, *map(Sample, texts))], combine, done)
+        _all([partial(self.children[0].start, task, graded) for graded in (sample, *samples)], combine, done)
 
     def _baselines(self, reference: Any) -> list[str | float]:
         given = part_of(reference, self.baselines_key)
@@ -189,21 +209,24 @@ class Par(Part):
 
 @dataclass(eq=False)
 class Shaped(Part):
+    """Changes its child's reward, by each shaper in turn."""
+
     shapers: Sequence[tuple[str, Shaper]]
 
-    def start(self, order: Order, sample: Sample, done: Done) -> None:
+    def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
         def shape(score: Score) -> None:
             try:
                 for name, shaper in self.shapers if score.graded else ():
-                    score = score.adjusted(name, shaper.apply(score.reward, score.passed, sample), shaper.note)
+                    score = score.adjusted(name, shaper.apply(score.reward, score.passed, sample.response), shaper.note)
             except InvalidTaskError as error:
                 score = invalid(error)
             done(score)
 
-        self.children[0].start(order, sample, shape)
+        self.children[0].start(task, sample, shape)
 
 
 def part_of(reference: Any, key: str | None) -> Any:
+    """What a task's reference holds under a key; with no key, all of it."""
     if key is None:
         return reference
     if not isinstance(reference, dict) or key not in reference:
@@ -212,6 +235,7 @@ def part_of(reference: Any, key: str | None) -> Any:
 
 
 def route_key(value: Any) -> str:
+    """A value as text, so that `1` in YAML and in JSON take the same route."""
     return value if isinstance(value, str) else _json.dumps(value).decode()
 
 
@@ -221,11 +245,12 @@ def _is_baseline(given: Any) -> bool:
 
 def _led_by(lead: Score, scores: list[Score], reward: float) -> Score:
     others = [score for score in scores if score is not lead]
-    return lead.joined(*others, reward=reward, notes=tuple(each.lead.feedback for each in others if not each.passed))
+    complaints = tuple(other.lead.feedback for other in others if not other.passed)
+    return lead.joined(*others, reward=reward, notes=complaints)
 
 
 def _all(starts: list[Callable[[Done], None]], combine: Callable[[list[Score]], Score], done: Done) -> None:
-    """If a part has no grade, neither has the whole. A broken task outranks an outage, since no retry will help."""
+    """Start several parts, and combine their scores. If one has no grade, neither has the whole."""
     arrived: dict[int, Score] = {}
 
     def arrive(at: int, score: Score) -> None:
@@ -233,6 +258,7 @@ def _all(starts: list[Callable[[Done], None]], combine: Callable[[list[Score]], 
         if len(arrived) == len(starts):
             scores = [arrived[at] for at in range(len(starts))]
             ungraded = [score for score in scores if not score.graded]
+            # A broken task outranks an outage, since no retry will help.
             done(min(ungraded, key=lambda score: score.lead.status == "error") if ungraded else combine(scores))
 
     for at, start in enumerate(starts):

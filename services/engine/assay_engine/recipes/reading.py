@@ -1,6 +1,7 @@
 """Checks a recipe's definition, naming the place of each mistake, and builds its parts."""
 
 from collections.abc import Mapping
+from itertools import chain, count
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -9,11 +10,12 @@ from msgspec import UNSET, Meta, Struct
 from assay import _json
 from assay._errors import AssayError, InvalidTaskError, OutageError
 from assay._text import suggestion
-from assay_engine.lanes.calling import typed, typed_options
+from assay.grading.references import converted
 from assay_engine.recipes import parts
 from assay_engine.recipes.parts import Part
 from assay_engine.recipes.shaping import SHAPERS, Number, Shaper, Size
-from assay_engine.registry.graders import GraderEntry, load
+from assay_engine.registry import Registry
+from assay_engine.registry.calling import checked_options
 
 MAX_PARTS = 100
 _Parts = Annotated[list[Any], Meta(min_length=1)]
@@ -61,7 +63,7 @@ class _Route(_Node, kw_only=True):
 
 class _Fapo(_Node, kw_only=True):
     fapo: Any
-    check: Any = "process"
+    check: Any
     penalty: Size = 0.5
 
 
@@ -86,8 +88,12 @@ KINDS: dict[str, type[_Node]] = {
 class RecipeReader:
     """Reads one recipe. Another that it names is written into it."""
 
-    def __init__(self, definitions: Mapping[str, Any], graders: Mapping[str, GraderEntry], *, trusted: bool) -> None:
-        self._definitions, self._graders = definitions, graders
+    def __init__(
+        self, definitions: Mapping[str, Any], defaults: Mapping[str, Any], registry: Registry, *, trusted: bool
+    ) -> None:
+        self._definitions = definitions
+        self._defaults = defaults
+        self._graders = registry
         self._trusted = trusted
         """Checking options means importing graders, which the shipped recipes should not cost every start."""
         self._open: list[str] = []
@@ -96,6 +102,7 @@ class RecipeReader:
         self.used: dict[str, Any] = {}
 
     def recipe(self, name: str) -> Part:
+        """Build a recipe's tree of parts. Raises AssayError."""
         self._open.append(name)
         self.used[name] = self._definitions[name]
         part = self._part(self._definitions[name], f"recipes.{name}")
@@ -110,34 +117,35 @@ class RecipeReader:
         kinds = [kind for kind in KINDS if kind in given] if isinstance(given, dict) else []
         if len(kinds) != 1:
             raise _mistake(place, f"A part is a grader's name, or has exactly one of the keys {', '.join(KINDS)}.")
-        node = _checked(given, KINDS[kinds[0]], place)
+        node = _checked(self._defaults.get(kinds[0], {}) | given, KINDS[kinds[0]], place)
         if weights is not None:
             weights.append(1.0 if node.weight is None else node.weight)
         elif node.weight is not None:
             raise _mistake(place, "Only a part of a `sum` has a `weight`.")
         part = self._build(node, place)
         listed = node.shape if isinstance(node.shape, list) else [dict([pair]) for pair in node.shape.items()]
-        shapers = [_shaper(each, f"{place}.shape[{at}]") for at, each in enumerate(listed)]
+        shapers = [_shaper(shaping, f"{place}.shape[{at}]") for at, shaping in enumerate(listed)]
         return parts.Shaped([part], shapers) if shapers else part
 
-    def _each(self, given: list[Any], place: str, weights: list[float] | None = None) -> list[Part]:
-        return [self._part(each, f"{place}[{at}]", weights) for at, each in enumerate(given)]
+    def _children(self, given: list[Any], place: str, weights: list[float] | None = None) -> list[Part]:
+        return [self._part(child, f"{place}[{at}]", weights) for at, child in enumerate(given)]
 
     def _build(self, node: _Node, place: str) -> Part:
         match node:
             case _Cascade():
-                return parts.Cascade(self._each(node.cascade, f"{place}.cascade"), node.when == "rejected")
+                return parts.Cascade(self._children(node.cascade, f"{place}.cascade"), node.when == "rejected")
             case _Sum():
                 weights: list[float] = []
-                return parts.Sum(self._each(node.sum, f"{place}.sum", weights), weights)
+                return parts.Sum(self._children(node.sum, f"{place}.sum", weights), weights)
             case _Minimum():
-                return parts.Minimum(self._each(node.min, f"{place}.min"))
+                return parts.Minimum(self._children(node.min, f"{place}.min"))
             case _Gate():
                 both = [self._part(node.gate, f"{place}.gate"), self._part(node.then, f"{place}.then")]
                 return parts.Gate(both, node.otherwise)
             case _Route():
-                routes = [self._part(each, f"{place}.to.{value}") for value, each in node.to.items()]
-                routes += [] if node.default is None else [self._part(node.default, f"{place}.default")]
+                routes = [self._part(child, f"{place}.to.{value}") for value, child in node.to.items()]
+                if node.default is not None:
+                    routes.append(self._part(node.default, f"{place}.default"))
                 return parts.Route(routes, node.route, [*map(parts.route_key, node.to)])
             case _Fapo():
                 both = [self._part(node.fapo, f"{place}.fapo"), self._part(node.check, f"{place}.check")]
@@ -165,18 +173,23 @@ class RecipeReader:
         if node.name in self._names:
             raise _mistake(place, f"Another part is named {node.name!r}.")
         if not self._trusted and (node.options or node.reference is not UNSET):
-            _check_against(self._graders[name], node, place)
-        spellings = (f"{name}_{number}" if number > 1 else name for number in range(1, MAX_PARTS + 2))
-        self._names.add(label := node.name or next(each for each in spellings if each not in self._names))
-        return parts.Ask((), label, self._graders[name], node.options, node.reference, node.reference_key)
+            _check_against(self._graders, node, place)
+        label = node.name or self._free_name(name)
+        self._names.add(label)
+        return parts.Ask((), label, name, node.options, node.reference, node.reference_key)
+
+    def _free_name(self, grader: str) -> str:
+        """A grader's second part is called NAME_2, and so on."""
+        numbered = (f"{grader}_{number}" for number in count(2))
+        return next(name for name in chain([grader], numbered) if name not in self._names)
 
 
-def _check_against(entry: GraderEntry, node: _Grader, place: str) -> None:
+def _check_against(registry: Registry, node: _Grader, place: str) -> None:
     try:
-        grader = load(entry)
-        typed_options(grader, entry.name, _json.loads(_json.dumps(node.options)))
+        grader = registry.grader_class(node.grader)
+        checked_options(grader, node.grader, _json.loads(_json.dumps(node.options)))
         if node.reference is not UNSET:
-            typed(_json.loads(_json.dumps(node.reference)), grader.reference_type, "reference")
+            converted(_json.loads(_json.dumps(node.reference)), grader.reference_type, "reference")
     except (InvalidTaskError, OutageError, ValueError) as error:
         raise _mistake(place, str(error)) from None
 

@@ -5,20 +5,25 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from assay._errors import InvalidTaskError
-from assay_engine.lanes import Outcome
+from assay._responses import Response
+from assay_engine.work import Outcome
 
 
 class Sample(NamedTuple):
-    """A response, with what shaping needs to know of it."""
+    """A response on its way through a recipe."""
 
-    text: str
-    tokens: int | None = None
-    truncated: bool = False
+    readings: tuple[Response, ...]
+    """One for each of the ways in which the parts read it."""
+
+    @property
+    def response(self) -> Response:
+        """For its length and its whole text, which are the same in all."""
+        return self.readings[0]
 
 
 @dataclass(slots=True)
 class Score:
-    """`lead` is the outcome of the grader that decides `status`, `correct` and `verdict`."""
+    """A part's result. `lead` is the outcome of the grader that decides `status`, `correct` and `verdict`."""
 
     lead: Outcome
     reward: float = 0.0
@@ -38,28 +43,31 @@ class Score:
         """This score, with the record of others."""
         components: dict[str, float] = {}
         outcomes: dict[str, Outcome] = {}
-        for each in (*others, self):
-            components |= each.components
-            outcomes |= each.outcomes
-        notes += tuple(note for each in (self, *others) for note in each.notes)
+        for score in (*others, self):
+            components |= score.components
+            outcomes |= score.outcomes
+        notes += tuple(note for score in (self, *others) for note in score.notes)
         return Score(self.lead, self.reward if reward is None else reward, components, outcomes, notes)
 
     def adjusted(self, name: str, reward: float, note: str = "") -> "Score":
-        """The change is the component."""
+        """This score with another reward. The change is recorded as the component `name`."""
         change = {name: self.components.get(name, 0.0) + reward - self.reward}
         notes = (*self.notes, note) if note and reward != self.reward else self.notes
         return replace(self, reward=reward, components=self.components | change, notes=notes)
 
     def outcome(self, version: str) -> Outcome:
-        lead, seconds = self.lead, sum(each.seconds for each in self.outcomes.values())
+        """The outcome of the whole recipe."""
+        lead = self.lead
+        seconds = sum(outcome.seconds for outcome in self.outcomes.values())
         if not self.graded:
             return Outcome(lead.status, lead.feedback, version=version, seconds=seconds)
-        parts: dict[str, Any] = {
-            name: {"verdict": each.verdict, "feedback": each.feedback, "version": each.version}
-            | ({} if each is lead else {"details": each.details})
-            for name, each in self.outcomes.items()
-        }
-        feedback, details = " ".join((lead.feedback, *self.notes)), lead.details | {"parts": parts}
+        parts: dict[str, dict[str, Any]] = {}
+        for name, outcome in self.outcomes.items():
+            parts[name] = {"verdict": outcome.verdict, "feedback": outcome.feedback, "version": outcome.version}
+            if outcome is not lead:
+                parts[name]["details"] = outcome.details
+        feedback = " ".join((lead.feedback, *self.notes))
+        details = lead.details | {"parts": parts}
         return Outcome(
             "graded", feedback, lead.verdict, self.reward, lead.correct, details, version, seconds, self.components
         )
@@ -69,4 +77,5 @@ Done = Callable[[Score], None]
 
 
 def invalid(error: InvalidTaskError) -> Score:
+    """The score of a part for which the task will not do."""
     return Score(Outcome("invalid_task", str(error)))

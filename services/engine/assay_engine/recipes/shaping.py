@@ -6,10 +6,10 @@ from typing import Annotated, ClassVar
 from msgspec import Meta, Struct
 
 from assay._errors import InvalidTaskError
-from assay_engine.recipes.scores import Sample
+from assay._responses import Response
 
 MAX_WORDS = 65_536
-"""Repetition is measured on the last so many, which bounds the gateway's own work."""
+"""Repetition is measured on the last so many, which bounds the engine's own work."""
 Number = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Size = Annotated[float, Meta(ge=0, le=1e6)]
 _Count = Annotated[int, Meta(ge=1)]
@@ -19,7 +19,7 @@ class Shaper(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     note: ClassVar[str] = ""
     """Added to the feedback when the reward changes."""
 
-    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+    def apply(self, reward: float, correct: bool, response: Response) -> float:
         raise NotImplementedError
 
 
@@ -35,8 +35,8 @@ class Overlong(Shaper, frozen=True, kw_only=True):
         if self.buffer > self.max_tokens:
             raise ValueError("`buffer` cannot be more than `max_tokens`")
 
-    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
-        excess = _length(sample, self.max_tokens) - (self.max_tokens - self.buffer)
+    def apply(self, reward: float, correct: bool, response: Response) -> float:
+        excess = _length(response, self.max_tokens) - (self.max_tokens - self.buffer)
         return reward - self.penalty * max(0, excess) / self.buffer
 
 
@@ -48,8 +48,8 @@ class Cosine(Shaper, frozen=True, kw_only=True):
     wrong: tuple[Number, Number] = (-1.0, -0.5)
     exceeded: Number | None = None
 
-    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
-        progress = _length(sample, self.max_tokens) / self.max_tokens
+    def apply(self, reward: float, correct: bool, response: Response) -> float:
+        progress = _length(response, self.max_tokens) / self.max_tokens
         if progress == 1 and self.exceeded is not None:
             return self.exceeded
         short, long = self.correct if correct else self.wrong
@@ -62,9 +62,9 @@ class Laser(Shaper, frozen=True, kw_only=True):
     target_tokens: _Count
     bonus: Size = 0.5
 
-    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
-        short = _length(sample, self.target_tokens + 1) <= self.target_tokens
-        return reward + self.bonus * (correct and short)
+    def apply(self, reward: float, correct: bool, response: Response) -> float:
+        short = _length(response, self.target_tokens + 1) <= self.target_tokens
+        return reward + self.bonus if correct and short else reward
 
 
 class Repetition(Shaper, frozen=True, kw_only=True):
@@ -75,17 +75,20 @@ class Repetition(Shaper, frozen=True, kw_only=True):
     penalty: Size = 1.0
     only_wrong: bool = False
 
-    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+    def apply(self, reward: float, correct: bool, response: Response) -> float:
         if correct and self.only_wrong:
             return reward
-        words = sample.text.lower().rsplit(maxsplit=MAX_WORDS)[-MAX_WORDS:]
+        words = response.written.lower().rsplit(maxsplit=MAX_WORDS)[-MAX_WORDS:]
         if (count := len(words) - self.n + 1) < 1:
             return reward
-        distinct = len(set(zip(*(words[at:] for at in range(self.n)), strict=False)))
+        shifted = [words[offset:] for offset in range(self.n)]
+        distinct = len(set(zip(*shifted, strict=False)))
         return reward - self.penalty * (1 - distinct / count)
 
 
 class Rescale(Shaper, frozen=True, kw_only=True, rename={"source": "from"}):
+    """Maps one range of rewards onto another."""
+
     to: tuple[Number, Number]
     source: tuple[Number, Number] = (0.0, 1.0)
     clip: bool = False
@@ -94,9 +97,11 @@ class Rescale(Shaper, frozen=True, kw_only=True, rename={"source": "from"}):
         if self.source[1] - self.source[0] < 1e-9:
             raise ValueError("`from` must give a lower number, then a higher one")
 
-    def apply(self, reward: float, correct: bool, sample: Sample) -> float:
+    def apply(self, reward: float, correct: bool, response: Response) -> float:
         share = (reward - self.source[0]) / (self.source[1] - self.source[0])
-        return self.to[0] + (self.to[1] - self.to[0]) * (min(1.0, max(0.0, share)) if self.clip else share)
+        if self.clip:
+            share = min(1.0, max(0.0, share))
+        return self.to[0] + (self.to[1] - self.to[0]) * share
 
 
 SHAPERS: dict[str, type[Shaper]] = {
@@ -104,10 +109,10 @@ SHAPERS: dict[str, type[Shaper]] = {
 }
 
 
-def _length(sample: Sample, most: int) -> int:
-    """A truncated response counts as the longest."""
-    if sample.truncated:
+def _length(response: Response, most: int) -> int:
+    """The response's tokens, up to `most`. One that was truncated counts as the longest."""
+    if response.truncated:
         return most
-    if sample.tokens is None:
+    if response.tokens is None:
         raise InvalidTaskError('This recipe shapes by length, so send each response as {"text": ..., "tokens": COUNT}.')
-    return min(sample.tokens, most)
+    return min(response.tokens, most)

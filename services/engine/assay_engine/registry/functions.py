@@ -1,35 +1,136 @@
-"""Turns an operator's function into a grader."""
+"""Turns an operator's function into a grader. What the function names decides what the grader declares."""
 
+import functools
 import inspect
 from collections.abc import Callable
-from numbers import Real
-from typing import Any
+from dataclasses import replace
+from typing import Any, ClassVar
 
-from assay._errors import OutageError
-from assay.grading import Grade, Grader, Options
+import msgspec
 
+from assay._errors import InvalidTaskError
+from assay.grading import Grade, Grader, Options, Response, Turn
+from assay.grading._grader import Sees
+from assay.grading.chat import chat_messages
+from assay_engine.registry.parameters import Parameters, read_parameters
+from assay_engine.registry.returns import as_grade
 
-def function_grader(function: Callable[..., Any]) -> type[Grader[Any, Options]]:
-    """Wrap `function(response, reference[, prompt])`, which returns a bool or a number, and optionally feedback."""
-    wants_prompt = "prompt" in inspect.signature(function).parameters
-
-    class FunctionGrader(Grader[Any, Options]):
-        __doc__ = inspect.getdoc(function) or "A plug-in."
-        version = str(getattr(function, "version", "1"))
-
-        def grade(self, response: str) -> Grade:
-            returned = function(response, self.reference, **({"prompt": self.prompt} if wants_prompt else {}))
-            return _as_grade(*returned) if isinstance(returned, tuple) else _as_grade(returned)
-
-    return FunctionGrader
+_IN_WHOLE_RESPONSE = frozenset({"thinking", "tool_calls", "solution_str"})
+_IN_METADATA = frozenset({"metadata", "data_source", "extra_info"})
 
 
-def _as_grade(score: Any, feedback: str = "") -> Grade:
-    score = score.item() if hasattr(score, "item") else score  # NumPy and torch
-    if score is True:
-        return Grade.accepted(str(feedback) or "The plug-in accepted the response.")
-    if score is False:
-        return Grade.rejected("wrong_answer", str(feedback) or "The plug-in rejected the response.")
-    if not isinstance(score, Real):
-        raise OutageError(f"The plug-in must return true, false or a number, not {type(score).__name__}.")
-    return Grade("scored", float(score), None, str(feedback) or f"The plug-in scored the response {float(score):g}.")
+class OpenOptions(Options, frozen=True, kw_only=True):
+    """The options of a function that takes any."""
+
+    given: dict[str, Any] = msgspec.field(default_factory=dict)
+    """All of the task's options, as it gave them."""
+
+
+class _FunctionGrader(Grader[Any, Options]):
+    name: ClassVar[str]
+    function: ClassVar[Callable[..., Any]]
+    parameters: ClassVar[Parameters]
+
+    def prepare(self) -> None:
+        if isinstance(self.options, OpenOptions):
+            self._given = self.options.given
+        else:
+            values = msgspec.structs.asdict(self.options)
+            self._given = {name: value for name, value in values.items() if value is not msgspec.UNSET}
+        for name, parameter in self.parameters.options.items():
+            if parameter.default is parameter.empty and name not in self._given:
+                raise InvalidTaskError(f"{self.name} needs the option {name!r}.")
+
+    def _call(self, response: str | Response) -> Any:
+        supply = functools.partial(self._supply, Response(response) if isinstance(response, str) else response)
+        return self.parameters.call(type(self).function, supply, self._given)
+
+    def _supply(self, response: Response, name: str) -> Any:
+        metadata = self.context.metadata
+        match name:
+            case "response":
+                return response.text
+            case "solution_str":
+                return response.written
+            case "reference" | "ground_truth":
+                return self.reference
+            case "prompt":
+                return self.prompt
+            case "messages":
+                return chat_messages(self._prompt_turns() + response.turns)
+            case "thinking":
+                return response.thinking
+            case "tool_calls":
+                return [{"name": call.name, "arguments": call.arguments} for call in response.tool_calls]
+            case "options":
+                return dict(self._given)
+            case "data_source":
+                return metadata.get("data_source", self.name)
+            case "extra_info" if isinstance(metadata.get("extra_info"), dict):
+                return dict(metadata["extra_info"])
+        return dict(metadata)
+
+    def _prompt_turns(self) -> tuple[Turn, ...]:
+        if self.context.messages or not self.prompt:
+            return self.context.messages
+        return (Turn("user", self.prompt),)
+
+    @property
+    def _sees_unfinished(self) -> bool:
+        """A script of verl's may charge for a response with no answer, and our 0 would then be a reward for one."""
+        return "solution_str" in self.parameters.needs
+
+
+class _SyncFunctionGrader(_FunctionGrader):
+    def grade(self, response: str | Response) -> Grade:
+        return as_grade(self._call(response))
+
+    def grade_unfinished(self, response: Response) -> Grade:
+        own_reward = self.grade(response).reward if self._sees_unfinished else 0.0
+        return replace(Grade.unfinished(response), reward=min(0.0, own_reward))
+
+
+class _AsyncFunctionGrader(_FunctionGrader):
+    async def grade(self, response: str | Response) -> Grade:
+        returned = self._call(response)
+        return as_grade(await returned if inspect.isawaitable(returned) else returned)
+
+    async def grade_unfinished(self, response: Response) -> Grade:
+        own_reward = (await self.grade(response)).reward if self._sees_unfinished else 0.0
+        return replace(Grade.unfinished(response), reward=min(0.0, own_reward))
+
+
+def function_grader(name: str, function: Callable[..., Any]) -> type[Grader[Any, Any]]:
+    """Wrap any callable. See docs/own-graders.md for what it may take and return."""
+    parameters = read_parameters(function)
+    described = function.func if isinstance(function, functools.partial) else function
+    members = {
+        "__doc__": inspect.getdoc(described) or "A plug-in.",
+        "version": str(getattr(function, "version", "1")),
+        "sees": _sees(parameters),
+        "reads_metadata": not _IN_METADATA.isdisjoint(parameters.needs),
+        "options_type": _options_type(parameters),
+        "name": name,
+        "function": staticmethod(function),
+        "parameters": parameters,
+    }
+    return type("FunctionGrader", (_AsyncFunctionGrader if _is_async(described) else _SyncFunctionGrader,), members)
+
+
+def _is_async(function: Callable[..., Any]) -> bool:
+    """Also for an object with an async `__call__`, and behind a decorator."""
+    candidates = (function, type(function).__call__, inspect.unwrap(function))
+    return any(map(inspect.iscoroutinefunction, candidates))
+
+
+def _sees(parameters: Parameters) -> Sees:
+    if "messages" in parameters.needs:
+        return "transcript"
+    return "answer" if _IN_WHOLE_RESPONSE.isdisjoint(parameters.needs) else "response"
+
+
+def _options_type(parameters: Parameters) -> type[Options]:
+    if parameters.takes_keywords or "options" in parameters.needs:
+        return OpenOptions
+    own = [(name, Any, msgspec.UNSET) for name in parameters.options if name not in Options.__struct_fields__]
+    return msgspec.defstruct("FunctionOptions", own, bases=(Options,), frozen=True, kw_only=True)  # type: ignore[return-value]

@@ -2,23 +2,26 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import TypeVar, cast
 
 from assay._contract import Result
-from assay_engine.lanes import Item, Outcome
 from assay_engine.scoring.recipe_runs import RecipeRuns
-from assay_engine.scoring.validation import GraderTask, RecipeTask, ValidTask
-from assay_engine.work.dispatcher import Dispatcher
+from assay_engine.scoring.validation import GraderTask, Heading, RecipeTask, Validator
+from assay_engine.work import Dispatcher, Item, Outcome
 
-_Key = TypeVar("_Key")
+_Response = TypeVar("_Response")
 Listener = Callable[[Result], None]
 """Told of each result once, from any thread, before the batch's future is done. It must be quick."""
+_Ticket = tuple[GraderTask | RecipeTask, int, Sequence[int]]
+"""A task, the place of its first result in the batch, and the indexes of the responses that one outcome is for."""
 
 
 class Batch:
+    """The receiver of a call's items. Its future is done when every response has a result."""
+
     def __init__(self) -> None:
         self.future: Future[list[Result]] = Future()
         self.listener: Listener | None = None
@@ -36,10 +39,13 @@ class Batch:
         return not self.future.done()
 
     def add_results(self, results: list[Result]) -> None:
+        """Add the results of a task that needs no grading."""
         self._results += results
 
     def add_task(self, task: GraderTask | RecipeTask) -> None:
-        count, size = len(task.responses), len(task.content) + len(task.prompt) + sum(map(len, task.responses))
+        """Keep a place for each of a task's results."""
+        count = len(task.responses)
+        size = task.size
         self._tasks.append((task, len(self._results)))
         self._results += [None] * count
         self._unfinished += count
@@ -47,39 +53,43 @@ class Batch:
             self.missing[service] += count
             self.sizes[service] += size
 
-    def begin(self, dispatcher: Dispatcher) -> list[Item]:
-        """The work that the batch needs: identical responses to a task are one item."""
+    def begin(self, dispatcher: Dispatcher, validator: Validator) -> list[Item]:
+        """The work that the batch needs first. Identical responses to a task are one item."""
         if self.listener:
             for result in filter(None, self._results):
                 self.listener(result)
         self._finish_if_complete()
-        items, runs = [], None
+        items = []
+        recipe_runs = None
         for task, start in self._tasks:
             if isinstance(task, GraderTask):
-                places = _places(task.responses)
-                items += [Item(task.problem, text, self, (task, start, indexes)) for text, indexes in places.items()]
+                for response, indexes in _indexes(task.responses).items():
+                    items.append(Item(task.problem, response, self, (task, start, indexes)))
             else:
-                runs = runs or RecipeRuns(self, dispatcher)
-                items += runs.begin(task, {each: (task, start, at) for each, at in _places(task.samples).items()})
+                recipe_runs = recipe_runs or RecipeRuns(self, dispatcher, validator)
+                tickets = {sample: (task, start, indexes) for sample, indexes in _indexes(task.responses).items()}
+                items += recipe_runs.begin(task, tickets)
         return items
 
-    def receive(self, ticket: tuple[ValidTask, int, list[int]], outcome: Outcome) -> None:
+    def receive(self, ticket: _Ticket, outcome: Outcome) -> None:
         task, start, indexes = ticket
         with self._lock:
             for index in indexes:
-                if self._results[start + index] is None:
-                    self._results[start + index] = result = _result(task, index, outcome)
-                    self._unfinished -= 1
-                    for service in task.services:
-                        self.missing[service] -= 1
-                    if self.listener:
-                        self.listener(result)
+                if self._results[start + index] is not None:
+                    continue
+                result = _result(task.heading, index, outcome)
+                self._results[start + index] = result
+                self._unfinished -= 1
+                for service in task.services:
+                    self.missing[service] -= 1
+                if self.listener:
+                    self.listener(result)
         self._finish_if_complete()
 
     def give_up(self, reason: str) -> None:
         """Make an `error` of everything unfinished."""
         for task, start in self._tasks:
-            self.receive((task, start, list(range(len(task.responses)))), Outcome("error", reason))
+            self.receive((task, start, range(len(task.responses))), Outcome("error", reason))
         self._finish_if_complete()
 
     def _finish_if_complete(self) -> None:
@@ -88,17 +98,18 @@ class Batch:
                 self.future.set_result(cast(list[Result], self._results))
 
 
-def _places(responses: list[_Key]) -> dict[_Key, list[int]]:
-    places: dict[_Key, list[int]] = {}
+def _indexes(responses: list[_Response]) -> dict[_Response, list[int]]:
+    """Where each distinct response stands."""
+    indexes: dict[_Response, list[int]] = {}
     for index, response in enumerate(responses):
-        places.setdefault(response, []).append(index)
-    return places
+        indexes.setdefault(response, []).append(index)
+    return indexes
 
 
-def _result(task: ValidTask, index: int, outcome: Outcome) -> Result:
+def _result(heading: Heading, index: int, outcome: Outcome) -> Result:
     return Result(
-        id=task.id,
-        task=task.position,
+        id=heading.id,
+        task=heading.position,
         index=index,
         status=outcome.status,
         reward=outcome.reward,
@@ -107,8 +118,8 @@ def _result(task: ValidTask, index: int, outcome: Outcome) -> Result:
         feedback=outcome.feedback,
         components=dict(outcome.components),
         details=dict(outcome.details),
-        grader=task.grader,
+        grader=heading.grader,
         version=outcome.version,
         seconds=outcome.seconds,
-        metadata=dict(task.metadata),
+        metadata=dict(heading.metadata),
     )

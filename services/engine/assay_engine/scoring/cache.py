@@ -1,15 +1,16 @@
-"""Remembers the outcomes of rule graders, in front of a dispatcher."""
+"""Remembers the outcomes of cacheable graders, in front of a dispatcher."""
 
 import hashlib
 import threading
-from collections import OrderedDict
+from typing import Any
 
 import msgspec
+from cachetools import LRUCache
 
 from assay import _json
-from assay_engine.lanes import Item, Outcome, Problem
-from assay_engine.work.backlog import Receiver
-from assay_engine.work.dispatcher import Dispatcher
+from assay._responses import Image
+from assay_engine.work import Dispatcher, Item, Outcome, Problem, Receiver, View
+from assay_engine.work.problems import NO_CONTEXT
 
 _ENTRY_OVERHEAD_BYTES = 200
 _LOAD_DEPENDENT = ("time_limit", "memory_limit")
@@ -17,35 +18,21 @@ _LOAD_DEPENDENT = ("time_limit", "memory_limit")
 
 
 class CachingDispatcher:
+    """Settles the items that it has seen before, and passes the others on."""
+
     def __init__(self, inner: Dispatcher, size_mb: int) -> None:
         self._inner = inner
-        self._room = size_mb * 2**20
-        self._entries: OrderedDict[bytes, bytes] = OrderedDict()
+        self._outcomes: LRUCache[bytes, bytes] = LRUCache(size_mb * 2**20, _size_in_cache)
         self._lock = threading.Lock()
-        self.hits = self.misses = 0
+        self.hits = 0
+        self.misses = 0
 
-    def submit(self, lane: str, items: list[Item]) -> None:
+    def submit(self, pool: str, items: list[Item]) -> None:
         service = items[0].problem.grader.service
-        if not self._room or (generation := self._inner.generation(service)) is None:
-            self._inner.submit(lane, items)
-            return
-        unknown = []
-        problem = filler = None
-        for item in items:
-            if not item.problem.grader.repeatable:
-                unknown.append(item)
-                continue
-            if item.problem is not problem:
-                problem, shared = item.problem, _digest(generation, item.problem)
-            key = hashlib.sha256(shared + item.response.encode(errors="surrogatepass")).digest()
-            if known := self._get(key):
-                item.settle(known)
-                continue
-            if filler is None or filler.receiver is not item.receiver:
-                filler = _Filler(self, item.receiver, service, generation)
-            unknown.append(Item(item.problem, item.response, filler, (key, item)))
+        generation = self._inner.generation(service) if self._outcomes.maxsize else None
+        unknown = items if generation is None else self._settle_the_known(items, service, generation)
         if unknown:
-            self._inner.submit(lane, unknown)
+            self._inner.submit(pool, unknown)
 
     def generation(self, service: str) -> str | None:
         return self._inner.generation(service)
@@ -57,29 +44,52 @@ class CachingDispatcher:
     def close(self) -> None:
         self._inner.close()
 
-    def _get(self, key: bytes) -> Outcome | None:
+    def remember(self, key: bytes, outcome: Outcome) -> None:
+        """Keep an outcome, unless it alone is larger than the cache."""
+        stored = _json.dumps(outcome)
+        if _size_in_cache(stored) <= self._outcomes.maxsize:
+            with self._lock:
+                self._outcomes[key] = stored
+
+    def _settle_the_known(self, items: list[Item], service: str, generation: str) -> list[Item]:
+        """Returns the others. Those that can be cached then report to a filler, which reports to their receiver."""
+        unknown = []
+        problem = None
+        filler = None
+        for item in items:
+            if not item.problem.grader.cacheable:
+                unknown.append(item)
+                continue
+            if item.problem is not problem:
+                problem = item.problem
+                problem_key = _problem_key(generation, problem)
+            key = hashlib.sha256(problem_key + _response_key(item.response)).digest()
+            if known := self._recall(key):
+                item.settle(known)
+                continue
+            if filler is None or filler.receiver is not item.receiver:
+                filler = _Filler(self, item.receiver, service, generation)
+            unknown.append(Item(problem, item.response, filler, (key, item)))
+        return unknown
+
+    def _recall(self, key: bytes) -> Outcome | None:
         with self._lock:
-            if (stored := self._entries.get(key)) is None:
+            stored = self._outcomes.get(key)
+            if stored is None:
                 self.misses += 1
                 return None
             self.hits += 1
-            self._entries.move_to_end(key)
         return msgspec.convert(_json.loads(stored), Outcome)
-
-    def put(self, key: bytes, outcome: Outcome) -> None:
-        stored = _json.dumps(outcome)
-        with self._lock:
-            if key not in self._entries:
-                self._entries[key] = stored
-                self._room -= len(stored) + _ENTRY_OVERHEAD_BYTES
-            while self._room <= 0 and self._entries:
-                self._room += len(self._entries.popitem(last=False)[1]) + _ENTRY_OVERHEAD_BYTES
 
 
 class _Filler:
+    """Puts outcomes in the cache on their way to a receiver."""
+
     def __init__(self, cache: CachingDispatcher, receiver: Receiver, service: str, generation: str) -> None:
-        self._cache, self._service, self._generation = cache, service, generation
         self.receiver = receiver
+        self._cache = cache
+        self._service = service
+        self._generation = generation
 
     @property
     def wanted(self) -> bool:
@@ -87,11 +97,31 @@ class _Filler:
 
     def receive(self, ticket: tuple[bytes, Item], outcome: Outcome) -> None:
         key, item = ticket
-        lasting = outcome.status == "graded" and outcome.verdict not in _LOAD_DEPENDENT
-        if lasting and self._cache.generation(self._service) == self._generation:
-            self._cache.put(key, outcome)
+        is_lasting = outcome.status == "graded" and outcome.verdict not in _LOAD_DEPENDENT
+        if is_lasting and self._cache.generation(self._service) == self._generation:
+            self._cache.remember(key, outcome)
         item.settle(outcome)
 
 
-def _digest(generation: str, problem: Problem) -> bytes:
-    return hashlib.sha256(_json.dumps([generation, problem.grader.name, problem.prompt]) + problem.content).digest()
+def _size_in_cache(stored: bytes) -> int:
+    return len(stored) + _ENTRY_OVERHEAD_BYTES
+
+
+def _problem_key(generation: str, problem: Problem) -> bytes:
+    context = None if problem.context is NO_CONTEXT else _plain(problem.context)
+    shared = _json.dumps([generation, problem.grader.name, problem.prompt, context])
+    return hashlib.sha256(shared + problem.content).digest()
+
+
+def _response_key(response: View) -> bytes:
+    """The first byte keeps a text from passing for a whole response."""
+    if isinstance(response, str):
+        return b"t" + response.encode(errors="surrogatepass")
+    return b"r" + _json.dumps(_plain(response))
+
+
+def _plain(value: Any) -> Any:
+    def image_fields(image: Image) -> list[str]:
+        return [image.kind, image.url]
+
+    return msgspec.to_builtins(value, enc_hook=image_fields)

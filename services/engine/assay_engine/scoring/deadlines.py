@@ -17,6 +17,7 @@ class Deadlines:
         threading.Thread(target=self._run, name="assay deadlines", daemon=True).start()
 
     def watch(self, batch: Batch, deadline_s: float) -> None:
+        """Give up on the batch after so many seconds, unless it is done."""
         self._open[batch.future] = batch, time.monotonic() + deadline_s, deadline_s
         batch.future.add_done_callback(self._open.pop)
 

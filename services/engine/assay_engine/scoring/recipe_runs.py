@@ -2,24 +2,27 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from assay import _json
 from assay._errors import InvalidTaskError
-from assay_engine.lanes import Item, Outcome, Problem
 from assay_engine.recipes.parts import Ask
 from assay_engine.recipes.scores import Done, Sample, Score, invalid
-from assay_engine.scoring.validation import RecipeTask, needed_texts, problem_for
-from assay_engine.work.backlog import Receiver
-from assay_engine.work.dispatcher import Dispatcher, dispatch
+from assay_engine.scoring.validation import RecipeTask, Validator
+from assay_engine.work import Dispatcher, Item, Outcome, Problem, Receiver, View, dispatch
+from assay_engine.work.problems import make_problem, view_of
+
+_Hear = Callable[[Outcome], None]
 
 
 class RecipeRuns:
     """The receiver of every part's outcome. Parts go on under its lock, and what they ask for is sent outside it."""
 
-    def __init__(self, batch: Receiver, dispatcher: Dispatcher) -> None:
-        self._batch, self._dispatcher = batch, dispatcher
+    def __init__(self, batch: Receiver, dispatcher: Dispatcher, validator: Validator) -> None:
+        self._batch = batch
+        self._dispatcher = dispatcher
+        self._validator = validator
         self._asked: list[Item] = []
         self._lock = threading.Lock()
 
@@ -27,24 +30,25 @@ class RecipeRuns:
     def wanted(self) -> bool:
         return self._batch.wanted
 
-    def begin(self, task: RecipeTask, samples: dict[Sample, object]) -> list[Item]:
-        """The first work for each sample. The batch receives its outcome with the ticket beside it."""
-        order = _Order(task, self._ask)
-        for sample, ticket in samples.items():
-            task.recipe.root.start(order, sample, partial(self._finish, ticket, task.recipe.version))
-        return self._take()
+    def begin(self, task: RecipeTask, tickets: Mapping[Sample, object]) -> list[Item]:
+        """The first work for each sample. The batch receives its outcome with its ticket."""
+        run = _TaskRun(task, self._validator, self._ask)
+        for sample, ticket in tickets.items():
+            task.recipe.root.start(run, sample, partial(self._finish, ticket, task.recipe.version))
+        return self._take_asked()
 
-    def receive(self, ticket: Callable[[Outcome], None], outcome: Outcome) -> None:
+    def receive(self, ticket: _Hear, outcome: Outcome) -> None:
         with self._lock:
             ticket(outcome)
-            asked = self._take()
+            asked = self._take_asked()
         dispatch(self._dispatcher, asked)
 
-    def _ask(self, problem: Problem, text: str, hear: Callable[[Outcome], None]) -> None:
-        self._asked.append(Item(problem, text, self, hear))
+    def _ask(self, problem: Problem, response: View, hear: _Hear) -> None:
+        self._asked.append(Item(problem, response, self, hear))
 
-    def _take(self) -> list[Item]:
-        asked, self._asked = self._asked, []
+    def _take_asked(self) -> list[Item]:
+        asked = self._asked
+        self._asked = []
         return asked
 
     def _finish(self, ticket: object, version: str, score: Score) -> None:
@@ -53,44 +57,60 @@ class RecipeRuns:
         self._batch.receive(ticket, score.outcome(version))
 
 
-class _Order:
-    def __init__(self, task: RecipeTask, send: Callable[[Problem, str, Callable[[Outcome], None]], None]) -> None:
-        self.reference, self._options = _json.loads(task.content)
-        self.metadata = task.metadata
-        self._task, self._send = task, send
-        self._problems: dict[Ask, Problem] = {}
-        self._scores: dict[tuple[Ask, str], Score | list[Done]] = {}
-        """Each part grades a text once, however many responses or baselines hold it."""
+class _TaskRun:
+    """One task on its way through a recipe. Each part grades a response once, however many samples hold it."""
 
-    def ask(self, part: Ask, text: str, done: Done) -> None:
-        match self._scores.get((part, text)):
-            case Score() as score:
-                done(score)
-            case list() as waiting:
-                waiting.append(done)
-            case None:
-                try:
-                    problem = self._problem(part)
-                except InvalidTaskError as error:
-                    done(invalid(error))
-                    return
-                self._scores[part, text] = waiting = [done]
-                (needed,) = needed_texts(part.entry, problem.content, [text])
-                self._send(problem, needed, partial(self._hear, part, text, waiting))
+    def __init__(self, task: RecipeTask, validator: Validator, send: Callable[[Problem, View, _Hear], None]) -> None:
+        self.reference, self._options = _json.loads(task.content)
+        self.metadata = task.heading.metadata
+        self._task = task
+        self._validator = validator
+        self._send = send
+        self._problems: dict[Ask, Problem] = {}
+        self._scores: dict[tuple[Ask, View], Score] = {}
+        self._waiting: dict[tuple[Ask, View], list[Done]] = {}
+
+    def sample_of(self, text: str) -> Sample:
+        return self._validator.sample(text, self._task.prompt, self._task.readings)
+
+    def ask(self, part: Ask, sample: Sample, done: Done) -> None:
+        response = self._view(part, sample)
+        question = part, response
+        if question in self._scores:
+            done(self._scores[question])
+        elif question in self._waiting:
+            self._waiting[question].append(done)
+        else:
+            try:
+                problem = self._problem(part)
+            except InvalidTaskError as error:
+                done(invalid(error))
+                return
+            self._waiting[question] = [done]
+            self._send(problem, response, partial(self._hear, part, response))
+
+    def _view(self, part: Ask, sample: Sample) -> View:
+        recipe = self._task.recipe
+        readings = self._task.readings
+        which = readings.index(recipe.reading(part, self._options)) if len(readings) > 1 else 0
+        return view_of(sample.readings[which], recipe.entry(part).sees)
 
     def _problem(self, part: Ask) -> Problem:
         if part not in self._problems:
             task = self._task
+            grader = task.recipe.entry(part)
             content = task.recipe.content(part, self.reference, self._options)
-            group = needed_texts(part.entry, content, task.responses) if part.entry.group else []
-            self._problems[part] = problem_for(part.entry, content, task.prompt, task.messages, group)
+            group = [self._view(part, sample) for sample in task.responses] if grader.needs_group else []
+            settings = self._validator.settings
+            self._problems[part] = make_problem(grader, content, task.prompt, group, self.metadata, settings)
         return self._problems[part]
 
-    def _hear(self, part: Ask, text: str, waiting: list[Done], outcome: Outcome) -> None:
+    def _hear(self, part: Ask, response: View, outcome: Outcome) -> None:
         if outcome.reward is None:
             score = Score(Outcome(outcome.status, f"The part {part.name!r} has no grade. {outcome.feedback}"))
         else:
-            score = Score(outcome, outcome.reward, {part.name: outcome.reward}, {part.name: outcome})
-        self._scores[part, text] = score
-        for done in waiting:
+            own = {f"{part.name}.{name}": value for name, value in outcome.components.items()}
+            score = Score(outcome, outcome.reward, {part.name: outcome.reward} | own, {part.name: outcome})
+        self._scores[part, response] = score
+        for done in self._waiting.pop((part, response)):
             done(score)

@@ -1,106 +1,120 @@
-"""Checks a task's own fields. Its reference and options are checked in the worker, against the grader's types."""
+"""Checks a task's own fields, and reads its prompt and responses. Its grader checks the reference and the options."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from assay import _json
 from assay._contract import TASK_FIELDS
 from assay._errors import InvalidTaskError
-from assay._reading import prompt_messages, prompt_text, response_text, tool_call_text
+from assay._responses import Prompt, Reader, Reading, read_prompt
+from assay._settings import Settings
 from assay._text import shorten, suggestion, type_name
 from assay._transport import encode_fields, task_fields, task_id
-from assay._visible import Context
-from assay.grading import Options
-from assay_engine.lanes import Problem
 from assay_engine.recipes import Recipe
 from assay_engine.recipes.scores import Sample
-from assay_engine.registry.graders import MODEL_SERVICE, GraderEntry
+from assay_engine.work import GraderEntry, Problem, View
+from assay_engine.work.problems import make_problem, reading_for, size_of, size_of_turns, view_of
 
 _KNOWN_FIELDS = frozenset(TASK_FIELDS)
-_CLOSING_TAG = Options().thinking_tags[1]
-
-
-Offer = Mapping[str, GraderEntry | Recipe]
 
 
 @dataclass(slots=True)
-class ValidTask:
+class Heading:
+    """What each of a task's results repeats."""
+
     id: str | int
     position: int
     grader: str
-    services: tuple[str, ...]
-    content: bytes
-    prompt: str
-    responses: list[str]
     metadata: dict[str, Any]
 
 
 @dataclass(slots=True)
-class GraderTask(ValidTask):
+class GraderTask:
+    """A valid task for one grader."""
+
+    heading: Heading
     problem: Problem
+    responses: list[View]
+
+    @property
+    def services(self) -> tuple[str, ...]:
+        return (self.problem.grader.service,)
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        return self.problem.size + sum(map(size_of, self.responses))
 
 
 @dataclass(slots=True)
-class RecipeTask(ValidTask):
+class RecipeTask:
+    """A valid task for a recipe."""
+
+    heading: Heading
     recipe: Recipe
-    messages: tuple[tuple[str, str], ...]
-    samples: list[Sample]
+    content: bytes
+    """`[reference, options]` in JSON."""
+    prompt: Prompt
+    readings: tuple[Reading, ...]
+    """The ways in which its parts read a response. There is nearly always one."""
+    responses: list[Sample]
+
+    @property
+    def services(self) -> tuple[str, ...]:
+        return self.recipe.services
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+        shared = len(self.content) + len(self.prompt.text) + size_of_turns(self.prompt.turns)
+        return shared + sum(len(sample.response.written) for sample in self.responses)
 
 
-def validate(task: Any, position: int, graders: Offer) -> GraderTask | RecipeTask:
+class Validator:
+    """Turns tasks as they were sent into tasks that can be dispatched."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._reader = Reader(settings.families)
+
+    def validate(
+        self, task: Any, position: int, find: Callable[[Any], GraderEntry | Recipe]
+    ) -> GraderTask | RecipeTask:
+        """Check one task, whose grader `find` looks up. Raises InvalidTaskError."""
+        fields = _known_fields(task)
+        identifier = task_id(fields, position)
+        if identifier is None:
+            raise InvalidTaskError(f"`id` must be text or an integer, not {type_name(fields['id'])}.")
+        grader = find(fields.get("grader"))
+        options = _object(fields, "options")
+        content = encode_fields([fields.get("reference"), options])
+        options = _as_json(options)
+        prompt = read_prompt(fields.get("prompt"))
+        sent = _responses(fields)
+        heading = Heading(identifier, position, grader.name, _as_json(_object(fields, "metadata")))
+        if isinstance(grader, Recipe):
+            grader.check_options(options)
+            readings = grader.readings(options)
+            samples = [self.sample(response, prompt, readings) for response in sent]
+            return RecipeTask(heading, grader, content, prompt, readings, samples)
+        reading = reading_for(grader, options)
+        views = [view_of(self._reader.read(response, prompt, reading), grader.sees) for response in sent]
+        return GraderTask(heading, make_problem(grader, content, prompt, views, heading.metadata, self.settings), views)
+
+    def sample(self, response: Any, prompt: Prompt, readings: Sequence[Reading]) -> Sample:
+        """Read a response in each of the ways that a recipe's parts need."""
+        return Sample(tuple(self._reader.read(response, prompt, reading) for reading in readings))
+
+
+def _known_fields(task: Any) -> Mapping[str, Any]:
     fields = task_fields(task)
     if not _KNOWN_FIELDS.issuperset(fields):
         unknown = shorten(min(map(str, fields.keys() - _KNOWN_FIELDS)))
         raise InvalidTaskError(
             f"A task has no field {unknown!r}; data of your own goes in `metadata`.{suggestion(unknown, TASK_FIELDS)}"
         )
-    if (identifier := task_id(fields, position)) is None:
-        raise InvalidTaskError(f"`id` must be text or an integer, not {type_name(fields['id'])}.")
-    grader = find_grader(fields.get("grader"), graders)
-    content = encode_fields([fields.get("reference"), _object(fields, "options")])
-    prompt, sent = str(prompt_text(fields.get("prompt"))), _responses(fields)
-    responses = [str(response_text(response)) for response in sent]
-    if _asks_for_calls(grader, fields.get("reference")):
-        responses = [text + tool_call_text(response) for text, response in zip(responses, sent, strict=True)]
-    metadata = _json.loads(encode_fields([given]))[0] if (given := _object(fields, "metadata")) else {}
-    services = grader.services if isinstance(grader, Recipe) else (grader.service,)
-    messages = prompt_messages(fields.get("prompt")) if MODEL_SERVICE in services else ()
-    shared = identifier, position, grader.name, services, content, prompt, responses, metadata
-    if isinstance(grader, GraderEntry):
-        responses[:] = needed_texts(grader, content, responses)
-        return GraderTask(*shared, problem_for(grader, content, prompt, messages, responses))
-    grader.check_options(_json.loads(content)[1] if fields.get("options") else {})
-    return RecipeTask(*shared, grader, messages, [*map(_sample, responses, sent)])
-
-
-def needed_texts(grader: GraderEntry, content: bytes, responses: list[str]) -> list[str]:
-    """Thinking is most of a response, so where it cannot count it is not hashed, queued or sent to a worker."""
-    if not grader.blind_to_thinking or b'"thinking' in content:
-        return responses
-    return [text[max(0, text.rfind(_CLOSING_TAG)) :] for text in responses]
-
-
-def problem_for(
-    grader: GraderEntry, content: bytes, prompt: str, messages: tuple[tuple[str, str], ...], responses: list[str]
-) -> Problem:
-    if grader.service != MODEL_SERVICE:
-        return Problem(grader, content, prompt)
-    return Problem(grader, content, prompt, Context(messages, tuple(responses) if grader.group else ()))
-
-
-def find_grader(name: Any, graders: Offer) -> GraderEntry | Recipe:
-    if not isinstance(name, str):
-        raise InvalidTaskError(f"`grader` must name a grader.{suggestion('', graders)}")
-    if name not in graders:
-        raise InvalidTaskError(f"There is no grader {shorten(name)!r} here.{suggestion(name, graders)}")
-    return graders[name]
-
-
-def _asks_for_calls(grader: GraderEntry | Recipe, reference: Any) -> bool:
-    """Any other task is about what the model said, not about what it passed to a tool."""
-    names = [part.entry.name for part in grader.parts.values()] if isinstance(grader, Recipe) else [grader.name]
-    return "format" in names and "tool_calls" in str(reference)
+    return fields
 
 
 def _object(fields: Mapping[str, Any], name: str) -> Mapping[str, Any]:
@@ -110,19 +124,20 @@ def _object(fields: Mapping[str, Any], name: str) -> Mapping[str, Any]:
     return value or {}
 
 
+def _as_json(value: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy as it would arrive over a network, so that every way in reads it alike."""
+    return _json.loads(encode_fields([value]))[0] if value else {}
+
+
 def _responses(fields: Mapping[str, Any]) -> Sequence[Any]:
-    single, group = fields.get("response"), fields.get("responses")
-    if (single is None) == (group is None):
-        raise InvalidTaskError(f"A task needs `response` or `responses`{'' if group is None else ', not both'}.")
+    single = fields.get("response")
+    group = fields.get("responses")
+    if single is None and group is None:
+        raise InvalidTaskError("A task needs `response` or `responses`.")
     if group is None:
-        group = [single]
-    elif not isinstance(group, list | tuple) or not group:
+        return [single]
+    if single is not None:
+        raise InvalidTaskError("A task needs `response` or `responses`, not both.")
+    if not isinstance(group, list | tuple) or not group:
         raise InvalidTaskError("`responses` must be a list of one or more responses.")
     return group
-
-
-def _sample(text: str, sent: Any) -> Sample:
-    if not isinstance(sent, Mapping):
-        return Sample(text)
-    tokens: Any = sent.get("tokens")
-    return Sample(text, int(tokens) if hasattr(tokens, "__index__") else None, bool(sent.get("truncated")))

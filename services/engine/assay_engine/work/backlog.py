@@ -3,41 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, Protocol
 
-from assay_engine.lanes.protocol import Outcome, Problem
+from assay_engine.work.items import Item, Outcome
+from assay_engine.work.problems import Problem, size_of
 
 CHUNK_BYTES = 4 * 2**20
 """A chunk takes no more tasks once it holds this much text."""
 SIBLING_SEARCH_LINES = 256
-
-
-class Receiver(Protocol):
-    @property
-    def wanted(self) -> bool: ...
-
-    def receive(self, ticket: Any, outcome: Outcome) -> None: ...
-
-
-@dataclass(slots=True, eq=False)
-class Item:
-    problem: Problem
-    response: str
-    receiver: Receiver
-    ticket: Any
-    settled: bool = False
-    failed_attempts: int = 0
-
-    @property
-    def open(self) -> bool:
-        return not self.settled and self.receiver.wanted
-
-    def settle(self, outcome: Outcome) -> None:
-        if not self.settled:
-            self.settled = True
-            self.receiver.receive(self.ticket, outcome)
 
 
 class Backlog:
@@ -51,6 +24,7 @@ class Backlog:
         return chain.from_iterable(self._lines)
 
     def add(self, items: list[Item]) -> None:
+        """Put one call's items at the back."""
         last = self._lines[-1] if self._lines else None
         if last and last[-1].receiver is items[0].receiver:  # a recipe's later parts come one by one
             last.extend(items)
@@ -59,16 +33,19 @@ class Backlog:
         self.size += len(items)
 
     def put_back(self, items: Iterable[Item]) -> None:
+        """Put items that a worker did not finish at the front."""
         if line := deque(item for item in items if not item.settled):
             self._lines.appendleft(line)
             self.size += len(line)
 
     def take(self, count: int, most: float = math.inf) -> list[Item]:
-        """About `count` items: up to `most`, a task's responses stay together, so that shared work is done once."""
+        """Take about `count` items. Up to `most`, a task's responses stay together, to do their shared work once."""
         chunk: list[Item] = []
         problems: set[Problem] = set()
         size = 0
-        receiver, wanted, problem = None, False, None
+        receiver = None
+        wanted = False
+        problem = None
         while self._lines:
             line = self._lines[0]
             while line:
@@ -81,19 +58,20 @@ class Backlog:
                 line.popleft()
                 self.size -= 1
                 if item.receiver is not receiver:
-                    receiver, wanted = item.receiver, item.receiver.wanted
+                    receiver = item.receiver
+                    wanted = receiver.wanted
                 if wanted and not item.settled:
                     if item.problem is not problem:
                         problem = item.problem
-                        size += 0 if problem in problems else len(problem.content) + len(problem.prompt)
+                        size += 0 if problem in problems else problem.size
                         problems.add(problem)
-                    size += len(item.response)
+                    size += size_of(item.response)
                     chunk.append(item)
             self._lines.popleft()
         return chunk
 
     def take_siblings(self, chunk: list[Item], most: int) -> list[Item]:
-        """Responses to the chunk's tasks that came in calls of their own, as most trainers send them."""
+        """Take responses to the chunk's tasks that came in calls of their own, as most trainers send them."""
         problems = {item.problem for item in chunk}
         siblings: list[Item] = []
         for line in islice(self._lines, SIBLING_SEARCH_LINES):
@@ -110,6 +88,7 @@ class Backlog:
         self.prune()
 
     def prune(self) -> None:
+        """Forget the items that need no grading any more."""
         lines = (deque(item for item in line if item.open) for line in self._lines)
         self._lines = deque(filter(None, lines))
         self.size = sum(map(len, self._lines))

@@ -1,28 +1,32 @@
-"""The seam between the engine and wherever grading happens: `pool.Pools` here, or `cluster` behind a queue."""
+"""The seam between the engine and wherever grading happens: the local `lanes`, or the `queue`."""
 
 from collections.abc import Iterable
 from typing import Protocol
 
-from assay_engine.lanes import Item
+from assay_engine.work.items import Item
 
 
 class Dispatcher(Protocol):
-    def submit(self, lane: str, items: list[Item]) -> None:
-        """Settle each item once, from any thread, unless its receiver stops wanting it."""
+    """Has items graded."""
+
+    def submit(self, pool: str, items: list[Item]) -> None:
+        """Settle each of one pool's items once, from any thread, unless its receiver stops wanting it."""
 
     def generation(self, service: str) -> str | None:
-        """Changes when the service's results may, as on an upgrade. None when that is not known."""
+        """A mark that changes when the service's results may, as on an upgrade. None when that is not known."""
 
     @property
     def retries(self) -> int:
-        """Responses that were started again because a worker was lost."""
+        """How many responses were started again because a worker was lost."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Stop, and settle what is left as `error`."""
 
 
 def dispatch(dispatcher: Dispatcher, items: Iterable[Item]) -> None:
-    lanes: dict[str, list[Item]] = {}
+    """Submit items to their graders' pools."""
+    by_pool: dict[str, list[Item]] = {}
     for item in items:
-        lanes.setdefault(item.problem.grader.lane, []).append(item)
-    for lane, its_items in lanes.items():
-        dispatcher.submit(lane, its_items)
+        by_pool.setdefault(item.problem.grader.pool, []).append(item)
+    for pool, its_items in by_pool.items():
+        dispatcher.submit(pool, its_items)

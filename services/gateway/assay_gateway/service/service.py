@@ -18,7 +18,7 @@ from assay._errors import AssayError, missing_extra
 from assay._settings import DEFAULT_DEADLINE_S, Settings
 from assay._transport import Unreadable, response_count
 from assay_engine.lanes import Pools
-from assay_engine.registry.graders import offered_services
+from assay_engine.registry import offered_services
 from assay_engine.scoring import Engine
 from assay_engine.scoring.batch import Batch
 from assay_engine.scoring.cache import CachingDispatcher
@@ -43,7 +43,7 @@ class Service:
         self.services = offered_services(settings)
         self._queue = _open_queue(settings.redis, self.services, settings) if settings.redis else None
         self._dispatcher = CachingDispatcher(self._queue or Pools(settings), settings.cache_mb)
-        self.engine = Engine(settings, self._dispatcher)
+        self.engine = Engine(settings, self._dispatcher, grading_here=self._queue is None)
         self.metrics = Metrics({*self.engine.offer, *self.engine.tools}, self._readings)
         self.draining = False
         self._admitted: dict[Future[list[Result]], Batch] = {}
@@ -137,7 +137,7 @@ class Service:
 
     def readiness(self) -> tuple[str | None, dict[str, int] | None]:
         """Why requests should go elsewhere, if they should; and, behind a queue, each service's live workers."""
-        workers = {name: crew.workers for name, crew in self._queue.crews.items()} if self._queue else None
+        workers = {name: live.count for name, live in self._queue.workers.items()} if self._queue else None
         if self.draining:
             return _SHUTTING_DOWN, workers
         if self._queue and not self._queue.connected:
@@ -176,8 +176,8 @@ class Service:
         yield backlog
         if self._queue:
             workers = GaugeMetricFamily("assay_workers", "Live queue workers.", labels=["service"])
-            for service, crew in self._queue.crews.items():
-                workers.add_metric([service], crew.workers)
+            for service, live in self._queue.workers.items():
+                workers.add_metric([service], live.count)
             yield workers
         cache = self._dispatcher
         yield CounterMetricFamily("assay_cache_hits", "Responses answered from the cache.", cache.hits)

@@ -1,6 +1,5 @@
-"""One module per grader, named after it."""
+"""Each module here is the grader of the same name."""
 
-GROUP_GRADERS = ("pairwise",)
-"""Those that are shown all of a task's responses, since each one's reward depends on the others."""
-THINKING_GRADERS = ("process",)
-"""Those that need the thinking: spans count from the start of the whole response."""
+from assay.grading.services import Service
+
+SERVICE = Service(lane="model", equipment="assay_rm.equipment:ModelEquipment")

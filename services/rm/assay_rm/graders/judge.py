@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from assay.grading import Grade, InvalidTaskError, OutageError
-from assay_rm.judging.judge import Criteria, Judge, JudgeOptions
+from assay_rm.exchange import Reply
+from assay_rm.grader import ModelGrader
+from assay_rm.judging.options import Criteria, JudgeOptions
 from assay_rm.judging.verdicts import one_of, score_from
 
 _CORRECTNESS = one_of("correct", "incorrect")
@@ -27,46 +29,52 @@ class AnswerJudgeOptions(JudgeOptions, frozen=True, kw_only=True):
     ] = "verdict"
 
 
-class AnswerJudge(Judge[Any, AnswerJudgeOptions]):
+class AnswerJudge(ModelGrader[Any, AnswerJudgeOptions]):
     """Asks a model whether a response agrees with the reference, or for a score."""
 
-    version = "1"
-    wants_chances = True
+    version = "2"
+    audit_type = "assay_rm.audit:JudgeAudit"
 
     def prepare(self) -> None:
-        mode, has_reference = self.options.mode, self.reference_text.strip() not in ("", "[]", "{}")
-        self.scores = mode == "score" or (mode == "auto" and self.reference is None)
-        if not self.scores and not has_reference:
+        options = self.options
+        self._scores = options.mode == "score" or (options.mode == "auto" and self.reference is None)
+        self._reference = self.reference_text
+        if not self._scores and self._reference.strip() in ("", "[]", "{}"):
             raise InvalidTaskError("The reference is empty, so there is nothing to judge correctness against.")
-        if self.options.scale[0] >= self.options.scale[1]:
+        if options.scale[0] >= options.scale[1]:
             raise InvalidTaskError("`scale` must give the lowest score first, then a higher one.")
-        if isinstance(self.reference, list) and not self.scores:
-            self.reference_text = f"Any one of these is correct: {self.reference_text}"
-        self.use_template("score" if self.scores else "correctness")
+        if isinstance(self.reference, list) and not self._scores:
+            self._reference = f"Any one of these is correct: {self._reference}"
+        # To compare an answer with the reference, a judge need not solve the problem.
+        only_compares = not (self._scores or options.criteria or options.template)
+        self.open_exchange(images_matter=not only_compares)
+        self._panel = options.panel(self.exchange, "score" if self._scores else "correctness")
 
-    async def assess(self, response: str) -> Grade:
-        return await (self._score(response) if self.scores else self._correctness(response))
+    async def assess(self, reply: Reply) -> Grade:
+        return await (self._score(reply) if self._scores else self._correctness(reply))
 
-    async def _correctness(self, response: str) -> Grade:
-        quoted, options = {"response": response}, self.options
-        votes = await self.vote(_CORRECTNESS, quoted, reference=self.reference_text, criteria=options.criteria)
+    async def _correctness(self, reply: Reply) -> Grade:
+        votes = await self._panel.vote(
+            _CORRECTNESS, {"response": reply}, reference=self._reference, criteria=self.options.criteria, chances=True
+        )
         correct = votes.share("correct") > 0.5
         label = "correct" if correct else "incorrect"
-        chances = [each.chances["correct"] for each in votes.judgements if each.chances]
+        chances = [judgement.chances["correct"] for judgement in votes.judgements if judgement.chances]
         probability = fmean(chances) if len(chances) == len(votes.values) else None
-        reward = probability if options.reward == "probability" else float(correct)
+        reward = probability if self.options.reward == "probability" else float(correct)
         if reward is None:
             raise OutageError(f"The model {self.model.name!r} gave no log-probabilities, which this reward needs.")
         feedback = f"The judge found the answer {label}. {votes.reason_for(label)}".rstrip()
-        details = {"votes": votes.values, "probability": probability} | self.cost(votes)
+        details = {"votes": votes.values, "probability": probability} | self.cost(votes.spent)
         return Grade("accepted" if correct else "wrong_answer", reward, correct, feedback, details)
 
-    async def _score(self, response: str) -> Grade:
+    async def _score(self, reply: Reply) -> Grade:
         low, high = self.options.scale
-        quoted, criteria = {"response": response}, self.options.criteria
-        votes = await self.vote(score_from(low, high), quoted, reference=self.reference_text, criteria=criteria)
+        votes = await self._panel.vote(
+            score_from(low, high), {"response": reply}, reference=self._reference, criteria=self.options.criteria
+        )
         score = fmean(votes.values)
         typical = min(votes.values, key=lambda value: abs(value - score))
         feedback = f"The judge gave {score:.3g} on a scale of {low} to {high}. {votes.reason_for(typical)}".rstrip()
-        details = {"score": score, "votes": votes.values} | self.cost(votes)
-        return Grade("scored", (score - low) / (high - low), None, feedback, details)
+        details = {"score": score, "votes": votes.values} | self.cost(votes.spent)
+        return Grade.scored((score - low) / (high - low), feedback, **details)

@@ -1,14 +1,17 @@
 from statistics import fmean
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta
 
-from assay.grading import Grade, shorten
+from assay.grading import Grade, RejectedError, Response, shorten
 from assay_rm import steps
-from assay_rm.grader import usage
-from assay_rm.judging.fences import defused
-from assay_rm.judging.judge import Criteria, Judge, JudgeOptions
+from assay_rm.defusing import defused
+from assay_rm.exchange import Reply
+from assay_rm.grader import ModelGrader
+from assay_rm.judging.options import Criteria, JudgeOptions
 from assay_rm.judging.verdicts import wrong_steps
+from assay_rm.models.messages import reworded_message
+from assay_rm.models.model import Tokens
 from assay_rm.scores import read_step_scores
 from assay_rm.steps import Split
 
@@ -24,30 +27,39 @@ class ProcessOptions(JudgeOptions, frozen=True, kw_only=True):
     criteria: Criteria = ""
 
 
-class ProcessGrader(Judge[Any, ProcessOptions]):
+class _StepScores(NamedTuple):
+    scores: list[float]
+    reason: str
+    spent: list[Tokens]
+
+
+class ProcessGrader(ModelGrader[Any, ProcessOptions]):
     """Scores each step of a solution, with a judge or a process reward model."""
 
-    version = "1"
+    version = "2"
+    audit_type = "assay_rm.audit:RelativeAudit"
     kinds = ("process", "chat")
 
     def prepare(self) -> None:
-        self.use_template("process")
+        self.open_exchange()
+        self._panel = self.options.panel(self.exchange, "process")
 
-    async def run(self, response: str) -> Grade:
-        grade = await super().run(response)
-        if grade.verdict == "scored":  # spans count from the start of the response as it was sent
-            shift = response.rfind(str(self.answer_in(response)))
-            for step in grade.details["steps"]:
-                step["start"] += shift
-                step["end"] += shift
+    async def grade(self, response: Response) -> Grade:
+        grade = await super().grade(response)
+        shift = max(0, response.written.rfind(response.text.strip()))  # spans count from the start of the response
+        for step in grade.details["steps"]:
+            step["start"] += shift
+            step["end"] += shift
         return grade
 
-    async def assess(self, response: str) -> Grade:
-        options, spans = self.options, steps.spans(response, self.options.steps)
-        texts = [response[start:end] for start, end in spans]
-        scores, reason, cost = await (
-            self._judged(texts) if self.model.settings.kind == "chat" else self._scored(texts)
-        )
+    async def assess(self, reply: Reply) -> Grade:
+        options = self.options
+        spans = steps.spans(reply.text, options.steps)
+        if not spans:
+            raise RejectedError("no_answer", "The response ends in a tool call, and has no steps.")
+        texts = [reply.text[start:end] for start, end in spans]
+        ask = self._judged if self.model.settings.kind == "chat" else self._scored
+        scores, reason, spent = await ask(texts, reply)
         if options.aggregate == "min":
             reward, rewards = steps.by_minimum(scores)
         else:
@@ -60,23 +72,30 @@ class ProcessGrader(Judge[Any, ProcessOptions]):
             {"start": start, "end": end, "score": score, "reward": its_reward}
             for (start, end), score, its_reward in zip(spans, scores, rewards, strict=True)
         ]
-        return Grade("scored", reward, None, feedback.rstrip(), {"steps": each_step, "first_wrong_step": wrong} | cost)
+        return Grade.scored(reward, feedback.rstrip(), steps=each_step, first_wrong_step=wrong, **self.cost(spent))
 
-    async def _judged(self, texts: list[str]) -> tuple[list[float], str, dict[str, Any]]:
-        quoted = {f"step {number}": text for number, text in enumerate(texts, 1)}
-        form, criteria = wrong_steps(len(texts)), self.options.criteria
-        votes = await self.vote(form, quoted, reference=self.reference_text, criteria=criteria)
+    async def _judged(self, texts: list[str], reply: Reply) -> _StepScores:
+        quoted = {"transcript whose last words are the steps": reply} if reply.turns else {}
+        quoted |= {f"step {number}": Reply(text) for number, text in enumerate(texts, 1)}
+        form = wrong_steps(len(texts))
+        votes = await self._panel.vote(form, quoted, reference=self.reference_text, criteria=self.options.criteria)
         scores = [fmean(at + 1 not in wrong for wrong in votes.values) for at in range(len(texts))]
-        return scores, votes.reason_for(max(votes.values, key=len)), self.cost(votes)
+        return _StepScores(scores, votes.reason_for(max(votes.values, key=len)), votes.spent)
 
-    async def _scored(self, texts: list[str]) -> tuple[list[float], str, dict[str, Any]]:
-        token, label = self.model.settings.step_token, self.model.settings.label
-        # A response that held the token could mark steps of its own.
-        broken = f"{token[0]} {token[1:]}" if len(token) > 1 and token.strip() else " "
-        marked = "".join(defused(text).replace(token, broken) + token for text in texts)
-        messages = self.conversation(marked)
-        for message in messages[:-1]:
-            message["content"] = message["content"].replace(token, broken)
+    async def _scored(self, texts: list[str], reply: Reply) -> _StepScores:
+        token = self.model.settings.step_token
+        label = self.model.settings.label
+        broken_token = f"{token[0]} {token[1:]}" if len(token) > 1 and token.strip() else " "
+
+        def unmarked(text: str) -> str:
+            """A response that held the token could mark steps of its own."""
+            return text.replace(token, broken_token)
+
+        messages = [reworded_message(message, unmarked) for message in self.conversation(reply)]
+        last_own = max(at for at, message in enumerate(messages) if message["role"] == "assistant")
+        messages[last_own]["content"] = "".join(unmarked(defused(text, self.settings)) + token for text in texts)
         body = {"messages": messages, "task": "token_classify"}
-        scores, tokens = await self.model.ask("pooling", body, lambda reply: read_step_scores(reply, label, len(texts)))
-        return scores, "", usage(self.model.name, [tokens])
+        scores, tokens = await self.model.ask(
+            "pooling", body, lambda answer: read_step_scores(answer, label, len(texts))
+        )
+        return _StepScores(scores, "", [tokens])

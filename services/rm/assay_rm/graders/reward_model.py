@@ -1,11 +1,12 @@
 import math
+from dataclasses import replace
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from assay.grading import Grade
-from assay_rm.grader import ModelGrader, ModelOptions, usage
-from assay_rm.judging.fences import defused
+from assay.grading import Grade, RejectedError, Response
+from assay_rm.exchange import Reply
+from assay_rm.grader import ModelGrader, ModelOptions
 from assay_rm.scores import read_score
 
 
@@ -20,20 +21,27 @@ class RewardModelOptions(ModelOptions, frozen=True, kw_only=True):
 class RewardModelGrader(ModelGrader[Any, RewardModelOptions]):
     """Gives a scalar reward model's score."""
 
-    version = "1"
+    version = "2"
+    audit_type = "assay_rm.audit:RelativeAudit"
     kinds = ("reward",)
 
-    async def run(self, response: str) -> Grade:
-        grade = await super().run(response)
-        if grade.verdict != "scored":
-            grade.reward = self.options.floor
-        return grade
+    def prepare(self) -> None:
+        self.open_exchange()
 
-    async def assess(self, response: str) -> Grade:
-        body = {"messages": self.conversation(defused(response)), "use_activation": False}
+    async def grade(self, response: Response) -> Grade:
+        try:
+            return await super().grade(response)
+        except RejectedError as error:
+            return Grade(error.verdict, self.options.floor, False, str(error))
+
+    def grade_unfinished(self, response: Response) -> Grade:
+        return replace(Grade.unfinished(response), reward=self.options.floor)
+
+    async def assess(self, reply: Reply) -> Grade:
+        body = {"messages": self.conversation(reply), "use_activation": False}
         score, tokens = await self.model.ask(
-            "classify", body, lambda reply: read_score(reply, self.model.settings.label)
+            "classify", body, lambda answer: read_score(answer, self.model.settings.label)
         )
         reward = (1 + math.tanh(score / 2)) / 2 if self.options.sigmoid else score
-        details = {"score": score} | usage(self.model.name, [tokens])
+        details = {"score": score} | self.cost([tokens])
         return Grade("scored", reward, None, f"The reward model scored the response {score:.4g}.", details)

@@ -1,1 +1,1 @@
-"""Asking a chat model for a verdict: `guards` before, `prompts` and `fences` in, `verdicts` out."""
+"""Asking a chat model for a verdict. A `panel` puts `prompts` together, `quoting` in `fences`, and reads `verdicts`."""

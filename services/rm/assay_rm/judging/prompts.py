@@ -27,6 +27,11 @@ only whether it holds. One with several parts holds only if all do. Examples in 
 {_FENCE_RULE}
 
 {{prompt}}{{response}}{{criteria}}""",
+    "question": f"""\
+Assess a response as the criteria at the end ask.
+{_FENCE_RULE}
+
+{{prompt}}{{response}}{{criteria}}""",
     "pairwise": f"""\
 Decide which of two responses better does what the prompt asks. Being right and following the instructions exactly \
 matter most. Their order, length and style must not sway you.
@@ -45,7 +50,7 @@ _PLACEHOLDER = re.compile(r"\{(prompt|reference|criteria|response)\}")
 
 
 def render(template: str, sections: Mapping[str, str]) -> str:
-    """In one pass, so that a section's own braces stay text. An empty section leaves nothing, not even its heading."""
+    """Fill a template in one pass, so that a section's braces stay text. An empty one leaves not even its heading."""
 
     def section(placeholder: re.Match[str]) -> str:
         text = sections.get(placeholder[1], "")

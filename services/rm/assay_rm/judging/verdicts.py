@@ -47,7 +47,9 @@ class Form(Generic[_V]):
 def one_of(*labels: str) -> Form[str]:
     spelled = {label.lower(): label for label in labels}
     words = "one of " + ", ".join(f'"{label}"' for label in labels)
-    return Form(words, {"type": "string", "enum": [*labels]}, r"[a-z]+", lambda text: spelled.get(text.lower()), labels)
+    # Any other word is matched too, so that a wrong last verdict is not passed over for an earlier one.
+    pattern = "|".join([*map(re.escape, sorted(labels, key=len, reverse=True)), "[a-z]+"])
+    return Form(words, {"type": "string", "enum": [*labels]}, pattern, lambda text: spelled.get(text.lower()), labels)
 
 
 def score_from(low: int, high: int) -> Form[float]:
@@ -125,7 +127,7 @@ def read_judgement(reply: Any, form: Form[_V], key: str, budget: int) -> Judgeme
         re.IGNORECASE | re.MULTILINE | re.ASCII,
     )
     # In an object, only the key itself counts, whatever the reason may quote.
-    found = list(pattern.finditer(json.dumps({key: whole[key]}) if key in whole else text))
+    found = list(pattern.finditer(json.dumps({key: whole[key]}, ensure_ascii=False) if key in whole else text))
     if not found or (value := form.read(found[-1][1])) is None:
         raise UnreadableError(f"it gave no verdict, but {shorten(text.strip(), 120)!r}")
     return Judgement(

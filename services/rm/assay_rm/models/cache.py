@@ -1,10 +1,11 @@
 """Asks each question once: callers share a request that is under way, and what was read from it is kept."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
+
+from cachetools import LRUCache
 
 _T = TypeVar("_T")
 _ENTRY_OVERHEAD_BYTES = 400
@@ -18,17 +19,16 @@ class _Shared:
 
 class ReplyCache:
     def __init__(self, size_mb: int) -> None:
-        self._room = size_mb * 2**20
-        self._kept: OrderedDict[bytes, tuple[Any, int]] = OrderedDict()
+        self._kept: LRUCache[bytes, Any] = LRUCache(size_mb * 2**20, _size_in_cache)
         self._under_way: dict[bytes, _Shared] = {}
 
     async def get(self, key: bytes, ask: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
-        """A failure is never kept. The request is cancelled when its last caller is."""
+        """Give the answer that is kept, or wait for one. The request is cancelled when its last caller is."""
         if key in self._kept:
-            self._kept.move_to_end(key)
-            return cast(_T, self._kept[key][0])
-        if (shared := self._under_way.get(key)) is None:
-            shared = self._under_way[key] = _Shared(asyncio.create_task(self._fill(key, ask)))
+            return cast(_T, self._kept[key])
+        if key not in self._under_way:
+            self._under_way[key] = _Shared(asyncio.create_task(self._fill(key, ask)))
+        shared = self._under_way[key]
         shared.callers += 1
         try:
             return cast(_T, await asyncio.shield(shared.task))
@@ -40,9 +40,10 @@ class ReplyCache:
 
     async def _fill(self, key: bytes, ask: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
         value = await ask()
-        size = len(repr(value)) + _ENTRY_OVERHEAD_BYTES
-        self._kept[key] = value, size
-        self._room -= size
-        while self._room < 0:
-            self._room += self._kept.popitem(last=False)[1][1]
+        if _size_in_cache(value) <= self._kept.maxsize:
+            self._kept[key] = value
         return value
+
+
+def _size_in_cache(value: Any) -> int:
+    return len(repr(value)) + _ENTRY_OVERHEAD_BYTES

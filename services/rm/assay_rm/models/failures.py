@@ -18,6 +18,10 @@ class FilteredError(UnfitError):
     verdict, problem = "forbidden", "is stopped by the content filter of"
 
 
+class RefusedImageError(FilteredError):
+    problem = "holds an image that is refused by"
+
+
 class UnreadableError(Exception):
     """The model replied, but not with what was asked. Another sample may do."""
 

@@ -12,7 +12,7 @@ from assay.grading import missing_extra
 from assay.grading.documents import from_json, to_json
 from assay.grading.services import ModelSettings
 from assay_rm.models.failures import HungError, PassingError, RefusedError, TooLongError
-from assay_rm.models.model import Route
+from assay_rm.models.messages import Route
 
 LOAD_LIMIT_S = 1800.0
 """It may include a download."""

@@ -15,7 +15,7 @@ from assay.grading.connections import Connections, retry_after_s
 from assay.grading.documents import from_json, to_json
 from assay.grading.services import ModelSettings
 from assay_rm.models.failures import FilteredError, HungError, PassingError, RefusedError, ThrottledError, TooLongError
-from assay_rm.models.model import Route
+from assay_rm.models.messages import Route
 
 SHUNNED_S = 5.0
 """A replica that failed is passed over for this long, if there is another."""

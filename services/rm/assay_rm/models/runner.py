@@ -1,5 +1,6 @@
 """What runs in a local model's process. Each line in is a batch of requests, and each line out their replies."""
 
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -87,14 +88,27 @@ class Runner:
                     replies[at] = reply
         return replies
 
-    def _encode(self, messages: list[dict[str, str]]) -> Encoded:
+    def _encode(self, messages: list[dict[str, Any]]) -> Encoded:
         tokenizer = self._tokenizer
+        messages = list(map(self._for_template, messages))
         if tokenizer.chat_template:
             prompting = self._settings.kind == "chat"
             text = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=prompting)
             return dict(tokenizer(text, add_special_tokens=False))
         *context, last = (message["content"] for message in messages)
         return dict(tokenizer("\n\n".join(context), last) if context else tokenizer(last))
+
+    def _for_template(self, message: dict[str, Any]) -> dict[str, Any]:
+        """Chat templates take a call's arguments as an object. With no template for calls, they are written as text."""
+        calls = message.get("tool_calls")
+        if not calls:
+            return message
+        functions = [call["function"] for call in calls]
+        if "tool_calls" not in str(self._tokenizer.chat_template):
+            written = [f"{function['name']}({function['arguments']})" for function in functions]
+            return {"role": message["role"], "content": "\n".join([message["content"], *written]).strip()}
+        parsed = [function | {"arguments": json.loads(function["arguments"])} for function in functions]
+        return message | {"tool_calls": [call | {"function": own} for call, own in zip(calls, parsed, strict=True)]}
 
     def _padded(self, batch: list[Encoded], pad: int, *, left: bool = False) -> dict[str, Any]:
         width = max(len(each["input_ids"]) for each in batch)

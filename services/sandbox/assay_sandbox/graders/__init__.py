@@ -1,1 +1,16 @@
 """Each module here is the grader of the same name."""
+
+from assay.grading.services import Service
+
+SERVICE = Service(
+    lane="jail",
+    equipment="assay_sandbox.equipment:ProgramRunner",
+    deciding_settings=(
+        "sandbox_image",
+        "sandbox_packages",
+        "max_time_limit_s",
+        "max_memory_limit_mb",
+        "liberty_file",
+        "databases",
+    ),
+)

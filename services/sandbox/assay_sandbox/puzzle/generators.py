@@ -9,7 +9,8 @@ from typing import Annotated, Any, NamedTuple
 from flint import fmpz
 from msgspec import Meta, Struct
 
-from assay.grading import AssayError, shorten
+from assay import AssayError
+from assay.grading import shorten
 from assay.grading.documents import from_json, to_json
 from assay_sandbox.inside.domains.puzzle import dataset_of, score_of
 

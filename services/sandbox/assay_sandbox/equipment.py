@@ -1,0 +1,42 @@
+"""The jail as `assay.grading.Jail` offers it to any grader."""
+
+from collections.abc import Mapping
+
+from assay.grading import Options, Run, Settings
+from assay_sandbox.code.reference import encoded
+from assay_sandbox.run_tool import Order, RunTool
+
+
+class ProgramRunner:
+    """Runs whole programs, under the same walls and ceilings as the code grader's tests."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def run(
+        self,
+        code: str,
+        *,
+        language: str = "python",
+        stdin: str = "",
+        files: Mapping[str, str | bytes] | None = None,
+        time_limit_s: float | None = None,
+        memory_limit_mb: float | None = None,
+    ) -> Run:
+        request = Order(
+            language=language,
+            code=code,
+            stdin=stdin,
+            time_limit_s=time_limit_s,
+            memory_limit_mb=memory_limit_mb,
+            files={name: encoded(data) if isinstance(data, str) else data for name, data in (files or {}).items()},
+        )
+        grade = RunTool(request, Options(), "", self._settings).grade("")
+        last_stage = grade.details["run"] or grade.details["compile"]
+        return Run(
+            verdict=grade.verdict,
+            feedback=grade.feedback,
+            exit_code=last_stage["exit_code"],
+            stdout=last_stage["stdout"],
+            stderr=last_stage["stderr"],
+        )
