@@ -15,6 +15,7 @@ _KILLED_BY = 128  # plus the signal's number, as a shell reports it
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of every command, those that other packages register included."""
     parser = argparse.ArgumentParser(
         prog="assay", description="Rewards for reinforcement learning on language models.", allow_abbrev=False
     )
@@ -32,6 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
     arguments = build_parser().parse_args(argv)
     try:
         return int(arguments.run(arguments))

@@ -15,6 +15,7 @@ from assay_tools.cli.terminal import count, show, table
 from assay_tools.report.agreement import Agreement, Rate, as_label
 
 _NO_VALUE = "(none)"
+_NO_GRADE = "with no grade"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,19 +32,22 @@ def run(arguments: argparse.Namespace) -> int:
 
     source = open_tasks(arguments.input, arguments, grader=arguments.grader)
     output = Output(arguments.output, source.identities) if arguments.output else None
-    summary, tally = Summary(), _Tally(arguments.label, arguments.by)
+    summary = Summary()
+    tally = _LabelTally(arguments.label, arguments.by)
     with closing(score_file(source, arguments, show_progress=True)) as batches:
-        for first, tasks, results, _ in batches:
-            summary.add(results)
-            paired = ((tasks[result.task - first], result) for result in results)
-            disagreements = [row for task, result in paired if (row := tally.add(task, result))]
+        for batch in batches:
+            summary.add(batch.results)
+            disagreements = []
+            for result in batch.results:
+                if disagreement := tally.add(batch.task_of(result), result):
+                    disagreements.append(disagreement)
             if output and disagreements:
                 output.write(disagreements)
-    print(summary, file=sys.stderr)
+    print(summary.closing_text(), file=sys.stderr)
     for reason, number in tally.left_out.items():
         print(f"Left out: {count(number, 'response')} {reason}.", file=sys.stderr)
     if not tally.overall.rates["accuracy"].total:
-        if tally.left_out.keys() == {"with no grade"}:
+        if tally.left_out.keys() == {_NO_GRADE}:
             return summary.exit_status
         raise AssayError(
             f"No graded response has a true or false label in {arguments.label}. Name the field with --label."
@@ -56,7 +60,9 @@ def run(arguments: argparse.Namespace) -> int:
     return summary.exit_status
 
 
-class _Tally:
+class _LabelTally:
+    """Counts how results agree with their labels, overall and for each value of a field."""
+
     def __init__(self, label_field: str, split_field: str | None) -> None:
         self._label_field = label_field
         self._split_field = split_field
@@ -67,7 +73,7 @@ class _Tally:
     def add(self, task: Any, result: Result) -> dict[str, Any] | None:
         """Count one result. If it disagrees with its label, return it as a task that can be scored again."""
         if result.correct is None:
-            self.left_out["with no grade" if result.reward is None else "with a score, but no right or wrong"] += 1
+            self.left_out[_NO_GRADE if result.reward is None else "with a score, but no right or wrong"] += 1
             return None
         label = as_label(_field(task, self._label_field, result.index))
         if label is None:
@@ -76,8 +82,7 @@ class _Tally:
         self.overall.add(label=label, correct=result.correct)
         if self._split_field:
             value = _field(task, self._split_field, result.index)
-            name = _NO_VALUE if value is None else value if isinstance(value, str) else _json.dumps(value).decode()
-            self.splits[name].add(label=label, correct=result.correct)
+            self.splits[_name_of(value)].add(label=label, correct=result.correct)
         return _disagreement(task, result, label) if label != result.correct else None
 
     def as_table(self) -> str:
@@ -91,14 +96,21 @@ class _Tally:
         return _json.dumps(_figures(self.overall) | {"left_out": self.left_out.total(), "by": splits})
 
 
+def _name_of(value: Any) -> str:
+    if value is None:
+        return _NO_VALUE
+    return value if isinstance(value, str) else _json.dumps(value).decode()
+
+
 def _field(task: dict[str, Any], path: str, index: int) -> Any:
-    """A dotted path. A row's own columns were moved into its metadata, and a group may have a value per response."""
+    """The value at a dotted path or in a column. A group may have a list, with one for each response."""
     value = field_of(task, path)
     if isinstance(value, str) and "responses" in task:  # a table's cell
         from assay._files.cells import structure_in
 
         value = structure_in(value) or value
-    return value[index] if isinstance(value, list) and len(value) == len(task.get("responses") or ()) else value
+    is_per_response = isinstance(value, list) and len(value) == len(task.get("responses") or ())
+    return value[index] if is_per_response else value
 
 
 def _disagreement(task: dict[str, Any], result: Result, label: bool) -> dict[str, Any]:

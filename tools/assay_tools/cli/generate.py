@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -30,9 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     name = arguments.name
     if arguments.list:
-        settings = tasks.defaults(name).items() if name else ()
-        rows = [["setting", "default"], *([key, json.dumps(value, default=str)] for key, value in settings)]
-        print(table(rows) if name else "\n".join(tasks.names()))
+        print(_settings_table(tasks.defaults(name)) if name else "\n".join(tasks.names()))
         return 0
     if name is None:
         raise AssayError("Name a generator. `assay generate --list` prints them.")
@@ -50,7 +49,13 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _settings_table(defaults: Mapping[str, Any]) -> str:
+    rows = [[key, json.dumps(value, default=str)] for key, value in defaults.items()]
+    return table([["setting", "default"], *rows])
+
+
 def _setting(text: str) -> tuple[str, Any]:
+    """Read KEY=VALUE. The value is JSON if it can be, and else text."""
     key, equals, value = text.partition("=")
     if not equals:
         raise AssayError(f"--set takes KEY=VALUE, not {text!r}.")
@@ -61,8 +66,8 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 def _restart_with_fixed_hashes(arguments: argparse.Namespace) -> None:
-    """Some of reasoning-gym's generators walk sets of strings, whose order changes with each start of Python."""
+    """Run the command anew with PYTHONHASHSEED set: some of reasoning-gym's generators walk sets of strings."""
     flags = [f"--{flag}={getattr(arguments, flag)}" for flag in ("count", "seed", "output")]
-    flags += [f"--set={each}" for each in arguments.set]
+    flags += [f"--set={setting}" for setting in arguments.set]
     command = [sys.executable, "-P", "-m", "assay_tools", "generate", arguments.name, *flags]
     os.execve(sys.executable, command, os.environ | {"PYTHONHASHSEED": "0"})

@@ -30,7 +30,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(_page(graders[arguments.name]))
     else:
         columns = ("name", "service", "version", "description")
-        print(table([columns, *([grader[column] or "-" for column in columns] for grader in graders.values())]))
+        rows = [[grader[column] or "-" for column in columns] for grader in graders.values()]
+        print(table([columns, *rows]))
     return 0
 
 

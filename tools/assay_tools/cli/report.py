@@ -4,8 +4,8 @@ import argparse
 import gc
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from functools import cache
+from contextlib import closing
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -39,68 +39,84 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from assay_tools.output.writer import replacing
     from assay_tools.report.changes import changes
     from assay_tools.report.figures import figures
-    from assay_tools.report.page import page
+    from assay_tools.report.tally import NO_VALUE
     from assay_tools.report.text import summary
 
     _check(arguments)
-    settings = msgspec.structs.replace(load_settings(arguments.config), services=None)
     gc.freeze()
     gc.set_threshold(100_000)  # a tally is many small objects that all stay, so looking for garbage is wasted
-    with ExitStack() as stack:
-
-        @cache
-        def engine() -> Transport:
-            return stack.enter_context(closing(open_transport(None, settings)))
-
-        def score(tasks: list[dict[str, Any]]) -> list[Result]:
-            results = engine().submit(tasks).result()
-            if failed := next((result for result in results if result.status == "error"), None):
-                raise OutageError(f"The answers cannot be compared for the majority vote. {failed.feedback}")
-            return results
-
+    with closing(_Comparer(arguments.config)) as comparer:
         name, tally = _tally(arguments.results, arguments.tasks, arguments)
-        found = figures(tally, name, score)
+        found = figures(tally, name, comparer.score)
         if arguments.before:
             name, before = _tally(arguments.before, None, arguments)
             before.groups.borrow_problems(tally.groups)
-            found |= {"before": figures(before, name, score), "changes": changes(before, tally)}
+            found |= {"before": figures(before, name, comparer.score), "changes": changes(before, tally)}
     for field in arguments.by:
-        if [row["value"] for row in found["by"][field]] == ["(none)"]:
+        if [row["value"] for row in found["by"][field]] == [NO_VALUE]:
             note(f"No result has the field {field}.")
     text = summary(found, arguments.by)
     if arguments.output:
-        failures = {"total": tally.failures.total, "columns": tally.failures.COLUMNS, "rows": tally.failures.rows()}
-        with replacing(arguments.output) as file:
-            file.write(page({"figures": found, "failures": failures, "assay": __version__}, text))
-        hint = (
-            "" if tally.has_text else " To see responses and lengths there, add --tasks with the file that was scored."
-        )
-        note(f"Wrote {arguments.output}.{hint}")
+        _write_page(arguments.output, found, tally, text)
     show(_json.dumps(found) if arguments.json else text)
     return 0
 
 
+class _Comparer:
+    """Compares answers for the majority vote, with an embedded engine that starts only if it is needed."""
+
+    def __init__(self, config: str | None) -> None:
+        self._settings = msgspec.structs.replace(load_settings(config), services=None)
+        self._engine: Transport | None = None
+
+    def score(self, tasks: list[dict[str, Any]]) -> list[Result]:
+        if self._engine is None:
+            self._engine = open_transport(None, self._settings)
+        results = self._engine.submit(tasks).result()
+        for result in results:
+            if result.status == "error":
+                raise OutageError(f"The answers cannot be compared for the majority vote. {result.feedback}")
+        return results
+
+    def close(self) -> None:
+        if self._engine:
+            self._engine.close()
+
+
+def _write_page(path: str, figures: dict[str, Any], tally: "Tally", summary: str) -> None:
+    from assay_tools.output.writer import replacing
+    from assay_tools.report.page import page
+
+    failures = {"total": tally.failures.total, "columns": tally.failures.COLUMNS, "rows": tally.failures.rows()}
+    with replacing(path) as file:
+        file.write(page({"figures": figures, "failures": failures, "assay": __version__}, summary))
+    hint = "" if tally.has_text else " To see responses and lengths there, add --tasks with the file that was scored."
+    note(f"Wrote {path}.{hint}")
+
+
 def _check(arguments: argparse.Namespace) -> None:
+    """Refuse flags that do not go together."""
     from assay_tools.output.writer import refuse_to_overwrite
 
     paths = [arguments.results, arguments.before, arguments.tasks, arguments.problems]
     if paths.count("-") > 1:
         raise AssayError("Only one file can be standard input.")
-    if not arguments.tasks and (given := [flag for flag in (*PARTS, "problems") if getattr(arguments, flag)]):
-        raise AssayError(f"--{given[0]} describes the file of tasks, so it needs --tasks.")
+    layout_flags = [flag for flag in (*PARTS, "problems") if getattr(arguments, flag)]
+    if layout_flags and not arguments.tasks:
+        raise AssayError(f"--{layout_flags[0]} describes the file of tasks, so it needs --tasks.")
     if arguments.output == "-":
         raise AssayError("-o names the file for the page; the summary already goes to standard output.")
     if arguments.output:
-        inputs = [
-            os.stat(0 if path == "-" else path) for path in paths if path == "-" or (path and os.path.exists(path))
-        ]
+        inputs = [os.stat(path) for path in paths if path and path != "-" and os.path.exists(path)]
+        if "-" in paths:
+            inputs.append(os.stat(0))
         refuse_to_overwrite(arguments.output, inputs)
 
 
 def _tally(path: str, tasks_path: str | None, arguments: argparse.Namespace) -> tuple[str, "Tally"]:
+    """Count a file of results. Returns its name too."""
     from assay_tools.output.results import ResultFile
     from assay_tools.report.tally import Tally
 
@@ -128,18 +144,18 @@ def _tally(path: str, tasks_path: str | None, arguments: argparse.Namespace) -> 
 
 
 def _with_text(results: Iterator[Result], source: "TaskFile") -> Iterator[Result]:
-    """The results may skip tasks, or be somewhat out of order as a stream leaves them."""
+    """Give each result its task's text. The results may skip tasks, or be somewhat out of order, as a stream's are."""
     from assay._files.reader import id_of
     from assay_tools.output.results import keep_text, same_id
 
-    tasks = enumerate(source.tasks())
+    tasks = source.tasks()
     recent: dict[int, Any] = {}
     reached = -1
     with closing(source):
         for result in results:
-            while reached < result.task and (read := next(tasks, None)):
-                reached = read[0]
-                recent[reached] = read[1].known if isinstance(read[1], Unreadable) else read[1]
+            for read in islice(tasks, max(0, result.task - reached)):
+                reached += 1
+                recent[reached] = read.known if isinstance(read, Unreadable) else read
                 recent.pop(reached - _TASKS_REMEMBERED, None)
             if 0 <= result.task <= reached and result.task not in recent:
                 raise AssayError(f"With --tasks, the results must be in the order of {source.file.name}.")

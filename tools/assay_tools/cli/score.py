@@ -5,8 +5,8 @@ import os
 import sys
 from contextlib import closing, suppress
 
-from assay._contract import RESULT_FIELDS, Result
-from assay_tools.cli.scoring import Scored, add_input_flags, open_tasks, score_file
+from assay._contract import RESULT_FIELDS
+from assay_tools.cli.scoring import add_input_flags, open_tasks, score_file
 from assay_tools.cli.summary import Summary
 from assay_tools.cli.terminal import count, note
 
@@ -29,45 +29,31 @@ def run(arguments: argparse.Namespace) -> int:
     output = Output(arguments.output, source.identities, columns=RESULT_FIELDS, spread=True)
     refuse_to_overwrite(retried_path(output), source.identities)
     resumption = Resumption(output) if arguments.resume else None
-    summary, kept = Summary(), 0
-    shares_terminal = arguments.output == "-" and sys.stdout.isatty()
     earlier = resumption.earlier if resumption else None
+    writes_a_file = arguments.output != "-"
+    shares_terminal = not writes_a_file and sys.stdout.isatty()
+    summary = Summary()
     try:
         with closing(score_file(source, arguments, show_progress=not shares_terminal, earlier=earlier)) as batches:
             for batch in batches:
-                for result in batch.results if arguments.keep_text else ():
-                    keep_text(result, batch.tasks[result.task - batch.first])
+                if arguments.keep_text:
+                    for result in batch.results:
+                        keep_text(result, batch.task_of(result))
                 if resumption:
-                    standing, again, new = _sorted_out(batch)
-                    resumption.write(new, again)
-                    summary.add([*standing, *again, *new])
-                    kept += len(standing)
+                    summary.add(resumption.write(batch.earlier, batch.results))
                     continue
-                if not output.started and arguments.output != "-":
+                if writes_a_file and not output.started:
                     with suppress(OSError):  # an abandoned run's, which a later one must not take for this run's
                         os.unlink(retried_path(output))
                 output.write(batch.results)
                 summary.add(batch.results)
     except KeyboardInterrupt:
-        if output.started and arguments.output != "-":
+        if writes_a_file and output.started:
             note(f"The results so far are in {output.journal}. To go on, run the same command with --resume.")
         raise
     if resumption:
         resumption.finish()
-        note(f"Kept {count(kept, 'result')} of the earlier run.")
+        note(f"Kept {count(resumption.kept, 'result')} of the earlier run.")
     output.finish()
-    print(summary, file=sys.stderr)
+    print(summary.closing_text(), file=sys.stderr)
     return summary.exit_status
-
-
-def _sorted_out(batch: Scored) -> tuple[list[Result], list[Result], list[Result]]:
-    """The earlier results that stand, those that replace errors, and those that are new.
-
-    A whole group is graded again, since a grader may compare its responses, but only what was missing is taken.
-    """
-    statuses = {(result.task, result.index): result.status for result in batch.earlier}
-    return (
-        [result for result in batch.earlier if result.status != "error"],
-        [result for result in batch.results if statuses.get((result.task, result.index)) == "error"],
-        [result for result in batch.results if (result.task, result.index) not in statuses],
-    )

@@ -31,18 +31,24 @@ Earlier = Callable[[Any, int], tuple[list[Result], bool]]
 
 
 class Scored(NamedTuple):
+    """A batch of tasks with their results."""
+
     first: int
     """The position of the first task."""
     tasks: list[Any]
     results: list[Result]
     earlier: list[Result]
+    """Those of an earlier run."""
+
+    def task_of(self, result: Result) -> Any:
+        return self.tasks[result.task - self.first]
 
 
 class _Pending(NamedTuple):
     batch: Scored
     results: Future[list[Result]]
     positions: list[int] | None
-    """Of the tasks submitted, if they are not the whole batch."""
+    """Those of the tasks submitted, if they are not the whole batch."""
     bytes_read: int
 
 
@@ -72,6 +78,7 @@ def open_tasks(
     name: str | None = None,
     quiet: bool = False,
 ) -> "TaskFile":
+    """Open a file of tasks, with the layout that the flags give."""
     # Imported here, so that the other commands start without them.
     from assay._files.layout_options import LayoutOptions
     from assay._files.problems import Problems
@@ -101,11 +108,14 @@ class Grading:
         return {grader["name"] for grader in self.transport.graders()}
 
     def respell(self, tasks: list[Any]) -> list[Any]:
-        """`MATH` is `math`, unless there is a grader of that very name."""
+        """Respell the tasks' graders: `MATH` is `math`, unless there is a grader of that very name."""
         for task in tasks:
             name = task.get("grader") if isinstance(task, dict) else None
-            if isinstance(name, str) and name != (plain := name.strip().lower()) and name not in self._names:
-                task["grader"] = plain if plain in self._names else name
+            if not isinstance(name, str):
+                continue
+            plain = name.strip().lower()
+            if name != plain and name not in self._names and plain in self._names:
+                task["grader"] = plain
         return tasks
 
     def close(self) -> None:
@@ -115,30 +125,34 @@ class Grading:
 def score_file(
     source: "TaskFile", arguments: argparse.Namespace, *, show_progress: bool, earlier: Earlier | None = None
 ) -> Generator[Scored]:
+    """Score a file's tasks, and yield them batch by batch in its order."""
     with closing(Grading(arguments)) as grading, progress(source.file.size, "response", show_progress) as advance:
         for batch, future, positions, bytes_read in _submitted(source, grading, earlier):
             results = future.result()
-            for result in results if positions else ():
-                result.task = positions[result.task]  # type: ignore[index]
+            if positions:
+                for result in results:
+                    result.task = positions[result.task]
             yield batch._replace(results=results)
             advance(bytes_read, len(results) + len(batch.earlier))
     source.close()
 
 
 def _submitted(source: "TaskFile", grading: Grading, earlier: Earlier | None) -> Iterator[_Pending]:
-    """A thread reads ahead, so that results are written even while standard input has nothing new."""
+    """Submit the batches. A thread reads ahead, so that results are written even while standard input has nothing new."""
     ahead = max(LEAST_BATCHES_AHEAD, 3 * (grading.settings.workers or usable_cores()))
     window: queue.Queue[_Pending | Exception | None] = queue.Queue(ahead)
 
     def submit(tasks: list[Any], first: int) -> _Pending:
-        batch, bytes_read = Scored(first, tasks, [], []), source.file.bytes_read
+        batch = Scored(first, tasks, results=[], earlier=[])
+        bytes_read = source.file.bytes_read
         if earlier is None:
             return _Pending(batch, grading.transport.submit(tasks, first), None, bytes_read)
         positions = []
         for position, task in enumerate(tasks, first):
             results, wanted = earlier(task, position)
             batch.earlier.extend(results)
-            positions += [position] * wanted
+            if wanted:
+                positions.append(position)
         chosen = [_with_id(tasks[position - first], position) for position in positions]
         return _Pending(batch, grading.transport.submit(chosen), positions, bytes_read)
 
@@ -160,15 +174,16 @@ def _submitted(source: "TaskFile", grading: Grading, earlier: Earlier | None) ->
 
 
 def _with_id(task: Any, position: int) -> Any:
-    """An id is by default the task's position in its batch, which is no longer its position in the file."""
+    """Give a task with no id its position in the file, which is no longer its position in the batch."""
     fields = dict(task if isinstance(task, dict) else task.known)
-    fields["id"] = position if fields.get("id") is None else fields["id"]
+    if fields.get("id") is None:
+        fields["id"] = position
     return fields if isinstance(task, dict) else type(task)(task.reason, fields)
 
 
 @contextmanager
 def progress(total: int | None, noun: str, wanted: bool = True) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to tell how much of the total is done, and how many more items."""
+    """Show a progress bar. Gives a function to tell how far the work is, and how many more items are done."""
     if not (wanted and sys.stderr.isatty()):
         yield lambda reached, items: None
         return

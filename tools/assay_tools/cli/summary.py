@@ -5,6 +5,7 @@ import time
 from collections import Counter
 
 from assay._contract import Result
+from assay._no_answer import NoAnswerWatch
 from assay._text import shorten
 from assay_tools.cli.terminal import count, printable
 
@@ -14,6 +15,8 @@ _NUMBER = re.compile(r"\d+")
 
 
 class Summary:
+    """Counts a run's results as they come."""
+
     def __init__(self) -> None:
         self._began = time.monotonic()
         self._tasks = 0
@@ -22,28 +25,32 @@ class Summary:
         self._reward = 0.0
         self._reasons: Counter[str] = Counter()
         self._first_with_reason: dict[str, Result] = {}
+        self._no_answer = NoAnswerWatch()
 
     @property
     def exit_status(self) -> int:
-        return int(self._graded < self._outcomes.total())
+        return 0 if self._graded == self._outcomes.total() else 1
 
     def add(self, results: list[Result]) -> None:
+        self._no_answer.add(results)
         for result in results:
-            self._tasks += result.index == 0
+            if result.index == 0:
+                self._tasks += 1
             self._outcomes[result.verdict or result.status] += 1
-            if result.reward is not None:
+            if result.reward is None:
+                self._add_reason(result)
+            else:
                 self._graded += 1
                 self._reward += result.reward
-            elif (reason := _NUMBER.sub("", result.feedback)) in self._reasons or len(self._reasons) < _REASONS_KEPT:
-                self._reasons[reason] += 1
-                self._first_with_reason.setdefault(reason, result)
 
-    def __str__(self) -> str:
+    def closing_text(self) -> str:
+        """What to print once the run is over."""
         total = self._outcomes.total()
-        headline = (
-            f"{count(total, 'response')} to {count(self._tasks, 'task')} in {time.monotonic() - self._began:.1f} s"
-        )
-        lines = [f"{headline}; mean reward {self._reward / self._graded:.3f}" if self._graded else headline]
+        seconds = time.monotonic() - self._began
+        headline = f"{count(total, 'response')} to {count(self._tasks, 'task')} in {seconds:.1f} s"
+        if self._graded:
+            headline += f"; mean reward {self._reward / self._graded:.3f}"
+        lines = [headline]
         lines += [f"  {name:<14}{number:>10,}{number / total:>8.1%}" for name, number in self._outcomes.most_common()]
         if self._reasons:
             lines.append(f"{count(total - self._graded, 'response')} got no grade, and no reward:")
@@ -51,4 +58,13 @@ class Summary:
             first = self._first_with_reason[reason]
             example = f"{number:,} like task {shorten(str(first.id), 40)}: {shorten(first.feedback, 300)}"
             lines.append(f"  {printable(example)}")
+        if warning := self._no_answer.final_note():
+            lines.append(printable(warning))
         return "\n".join(lines)
+
+    def _add_reason(self, result: Result) -> None:
+        # Only for choosing examples: a result with no grade has only its feedback, which may hold a line number.
+        reason = _NUMBER.sub("", result.feedback)
+        if reason in self._reasons or len(self._reasons) < _REASONS_KEPT:
+            self._reasons[reason] += 1
+            self._first_with_reason.setdefault(reason, result)

@@ -16,7 +16,7 @@ _log = logging.getLogger("assay")
 
 
 def supervise(services: Sequence[str], flags: list[str], url: str) -> int:
-    """One that is killed is started again. One that exits has a reason, which ends them all."""
+    """Run a worker for each service. One that is killed is started again; one that exits ends them all."""
 
     def start(service: str) -> subprocess.Popen[bytes]:
         command = [sys.executable, "-m", "assay_tools", "worker", *flags, "--services", service]
@@ -28,11 +28,15 @@ def supervise(services: Sequence[str], flags: list[str], url: str) -> int:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))
     children = {service: start(service) for service in services}
-    while not signals and all((child.poll() or 0) < 0 or child.returncode is None for child in children.values()):
-        for service, child in children.items():
-            if (child.returncode or 0) < 0:
-                _log.warning("The %s worker was killed, and is being started again.", service)
-                children[service] = start(service)
+    while not signals:
+        statuses = {service: child.poll() for service, child in children.items()}
+        ended = {service: status for service, status in statuses.items() if status is not None}
+        killed = [service for service, status in ended.items() if status < 0]
+        if len(killed) < len(ended):
+            break
+        for service in killed:
+            _log.warning("The %s worker was killed, and is being started again.", service)
+            children[service] = start(service)
         time.sleep(_LOOK_EVERY_S)
     for child in children.values():
         child.terminate()

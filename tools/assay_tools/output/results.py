@@ -9,6 +9,7 @@ import msgspec
 
 from assay._contract import RESULT_FIELDS, Result
 from assay._errors import AssayError
+from assay._files.cells import prompt_in, response_in
 from assay._files.names import plain
 from assay._files.rows import RowFile
 from assay._text import shorten
@@ -18,34 +19,44 @@ TEXT_KEY = "scored"
 """Where in its metadata a result keeps the prompt, response and reference that it is about."""
 NESTED_FIELDS = ("components", "details", "metadata")
 _FIELDS = frozenset(RESULT_FIELDS)
-_NUMBERS = ("task", "index", "reward", "seconds")
-_REQUIRED = {"id": "", "reward": None, "correct": None, "verdict": None, "feedback": ""}
+_DEFAULTS = {"id": "", "reward": None, "correct": None, "verdict": None, "feedback": ""}
+"""What an empty cell means in the fields that a result must have."""
+_TEXT_READERS = {"prompt": prompt_in, "response": response_in}
 
 
 def same_id(first: str | int, second: str | int) -> bool:
-    """As far as a table keeps an id: not its type, spaces around it, or half a surrogate pair."""
-    return first == second or len({str(each).strip().encode(errors="replace") for each in (first, second)}) == 1
+    """Compare ids as far as a table keeps them: not their type, spaces around them, or half a surrogate pair."""
+    return first == second or _as_in_a_table(first) == _as_in_a_table(second)
+
+
+def _as_in_a_table(identifier: str | int) -> bytes:
+    return str(identifier).strip().encode(errors="replace")
 
 
 def keep_text(result: Result, task: Any) -> None:
+    """Put the prompt, response and reference that a result is about into its metadata."""
     if not isinstance(task, Mapping):
         return
     group = task.get("responses")
     response = group[result.index] if isinstance(group, list) and result.index < len(group) else task.get("response")
     text = {"prompt": task.get("prompt"), "response": response, "reference": task.get("reference")}
-    if (own := result.metadata.get(TEXT_KEY)) is not None and not (isinstance(own, dict) and own.keys() <= text.keys()):
-        result.metadata[f"column_{TEXT_KEY}"] = own
+    present = result.metadata.get(TEXT_KEY)
+    is_earlier_text = isinstance(present, dict) and present.keys() <= text.keys()
+    if present is not None and not is_earlier_text:
+        result.metadata[f"column_{TEXT_KEY}"] = present
     result.metadata[TEXT_KEY] = text
 
 
 class ResultFile:
+    """An open file of results."""
+
     def __init__(self, path: str) -> None:
         self.file = RowFile(path)
         self.damaged = 0
         self.first_damage = ""
 
     def results(self) -> Iterator[Result]:
-        """Rows that are not results are left out and counted."""
+        """The file's results. Rows that are not results are left out and counted."""
         number = 0
         with closing(self.file):
             for number, row in enumerate(self.file.rows(), 1):
@@ -68,36 +79,52 @@ class ResultFile:
             result = msgspec.convert(row, Result, strict=False)
         except msgspec.ValidationError as error:
             raise ValueError(f"Row {number}: {shorten(str(error).replace('$.', ''))}.") from None
-        if (result.status == "graded") != (result.reward is not None and math.isfinite(result.reward)):
+        is_graded = result.status == "graded"
+        has_reward = result.reward is not None and math.isfinite(result.reward)
+        if is_graded != has_reward:
             raise ValueError(f"Row {number}: a result has a `reward` if, and only if, its `status` is `graded`.")
         return result
 
 
 def _fields(row: dict[str, Any], *, from_text: bool) -> dict[str, Any]:
+    """A result's fields from a row whose nested ones may be spread over columns. Other columns join the metadata."""
     fields: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {name: {} for name in NESTED_FIELDS}
     for name, value in row.items():
-        parent, dot, key = name.partition(".")
         if value is None:
             continue
-        if (field := plain(parent)) in nested:
-            key = key.lower() if parent.isupper() else key  # the whole header was put in capitals
-            nested[field] |= {key: value} if dot else value if isinstance(value, dict) else {}
+        parent, dot, key = name.partition(".")
+        field = plain(parent)
+        if field in nested and dot:
+            is_header_in_capitals = parent.isupper()
+            nested[field][key.lower() if is_header_in_capitals else key] = value
+        elif field in nested:
+            nested[field] |= value if isinstance(value, dict) else {}
         elif field in _FIELDS and not dot:
-            fields[field] = _typed(field, value) if from_text else value
+            fields[field] = _tidied(field, value) if from_text else value
         else:
             nested["metadata"][name] = value
     if from_text and fields.get("id", "").isdecimal() and fields["id"] == fields.get("task"):  # an id by default
         fields["id"] = int(fields["id"])
-    prefix, metadata = f"{TEXT_KEY}.", nested["metadata"]
-    if text := {key.removeprefix(prefix): metadata.pop(key) for key in list(metadata) if key.startswith(prefix)}:
+    _gather_text(nested["metadata"], from_text=from_text)
+    return _DEFAULTS | fields | nested
+
+
+def _gather_text(metadata: dict[str, Any], *, from_text: bool) -> None:
+    """Make one object again of the columns that `keep_text` filled."""
+    prefix = f"{TEXT_KEY}."
+    text = {key.removeprefix(prefix): metadata.pop(key) for key in list(metadata) if key.startswith(prefix)}
+    for part, read in _TEXT_READERS.items():
+        if from_text and isinstance(text.get(part), str):
+            text[part] = read(text[part])
+    if text:
         metadata[TEXT_KEY] = text
-    return _REQUIRED | fields | nested
 
 
-def _typed(field: str, cell: str) -> str:
-    if field in _NUMBERS:
-        return cell.strip().replace(",", ".") if field in ("reward", "seconds") else cell.strip()
+def _tidied(field: str, cell: str) -> str:
+    """Undo what a spreadsheet does to a cell."""
+    if field in ("reward", "seconds"):
+        return cell.strip().replace(",", ".")
     if field in ("status", "verdict", "correct"):
         return cell.strip().lower()
     return cell if field == "feedback" else cell.strip()

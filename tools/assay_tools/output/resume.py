@@ -19,15 +19,21 @@ from assay._transport import ungraded
 from assay_tools.output.results import ResultFile, same_id
 from assay_tools.output.writer import Output, replacing, writing
 
+_RESULT_START = b'{"id":'
+
 
 def retried_path(output: Output) -> str:
     return f"{output.path}.retried"
 
 
 class Resumption:
+    """Hands out an output's earlier results, and adds the new ones to it."""
+
     def __init__(self, output: Output) -> None:
         if output.path == "-" or (os.path.exists(output.path) and not os.path.isfile(output.path)):
             raise AssayError("--resume needs the file of results: name it with -o.")
+        self.kept = 0
+        """How many earlier results still stand."""
         self._output = output
         self._retried = Output(retried_path(output), [])
         with writing(output.path):
@@ -50,14 +56,25 @@ class Resumption:
                 raise self._mismatch(f"its task {position} was graded by {have.grader!r}, not {want.grader!r}")
         return found, len(found) < len(expected) or any(result.status == "error" for result in found)
 
-    def write(self, new: list[Result], again: list[Result]) -> None:
-        if again:
-            self._retried.write(again)
+    def write(self, earlier: list[Result], fresh: list[Result]) -> list[Result]:
+        """Add those fresh results that were missing or were errors, and return all that now stand.
+
+        A whole group is graded again, since a grader may compare its responses, but its other results are kept.
+        """
+        statuses = {(result.task, result.index): result.status for result in earlier}
+        kept = [result for result in earlier if result.status != "error"]
+        retried = [result for result in fresh if statuses.get((result.task, result.index)) == "error"]
+        new = [result for result in fresh if (result.task, result.index) not in statuses]
+        self.kept += len(kept)
+        if retried:
+            self._retried.write(retried)
         if new:
             self._cut_half_line()
             self._output.write(new)
+        return [*kept, *retried, *new]
 
     def finish(self) -> None:
+        """Leave the journal with one result for each response."""
         if next(self._earlier, None):
             self._retried.close()
             with suppress(FileNotFoundError):
@@ -73,7 +90,7 @@ class Resumption:
         return AssayError(f"Cannot resume: {self._output.path} is not from this input, for {reason}.")
 
     def _reopen(self) -> None:
-        """A finished table is made a journal again."""
+        """Make a finished table a journal again."""
         results = ResultFile(self._output.path)
         with replacing(self._output.journal) as journal:
             journal.writelines(_json.dumps(result) + b"\n" for result in results.results())
@@ -84,7 +101,7 @@ class Resumption:
         with writing(path), open(path, "rb") as file:
             size = 0
             for number, line in enumerate(file, 1):
-                if not line.endswith(b"\n") and b'{"id":'.startswith(line[:6].replace(b"\0", b"")):
+                if _is_half_written(line):
                     if path == self._output.journal:
                         self._whole_bytes = size
                     return
@@ -101,6 +118,7 @@ class Resumption:
             self._whole_bytes = None
 
     def _merge(self) -> None:
+        """Put the retried results in their places in the journal."""
         if not os.path.exists(self._retried.path):
             return
         if self._output.started:
@@ -109,6 +127,13 @@ class Resumption:
             with replacing(self._output.journal) as merged:
                 for result in self._read(self._output.journal):
                     if better and (better.task, better.index) == (result.task, result.index):
-                        result, better = better, next(retried, None)
+                        result = better
+                        better = next(retried, None)
                     merged.write(_json.dumps(result) + b"\n")
         os.unlink(self._retried.path)
+
+
+def _is_half_written(line: bytes) -> bool:
+    """Whether a line is the start of a result that a kill cut off. A crash of the machine may leave zeros there."""
+    start = line[: len(_RESULT_START)].replace(b"\0", b"")
+    return not line.endswith(b"\n") and _RESULT_START.startswith(start)

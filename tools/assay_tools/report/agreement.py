@@ -11,6 +11,8 @@ _LABEL_WORDS = dict.fromkeys(_RIGHT_WORDS, True) | dict.fromkeys(_WRONG_WORDS, F
 
 
 class Rate(NamedTuple):
+    """So many out of so many."""
+
     hits: int
     total: int
 
@@ -29,16 +31,22 @@ def wilson(hits: float, total: float) -> tuple[float, float]:
 
 @dataclass
 class Agreement:
+    """Counts of the responses labelled right and wrong, and of those among them that the grader misjudged."""
+
     right: int = 0
     wrong: int = 0
     right_failed: int = 0
     wrong_paid: int = 0
 
     def add(self, *, label: bool, correct: bool) -> None:
-        self.right += label
-        self.wrong += not label
-        self.right_failed += label and not correct
-        self.wrong_paid += correct and not label
+        if label:
+            self.right += 1
+            if not correct:
+                self.right_failed += 1
+        else:
+            self.wrong += 1
+            if correct:
+                self.wrong_paid += 1
 
     @property
     def rates(self) -> dict[str, Rate]:
@@ -51,7 +59,7 @@ class Agreement:
 
 
 def as_label(value: Any) -> bool | None:
-    """None for anything that does not plainly say right or wrong."""
+    """Read a label as right or wrong. None for anything that does not plainly say which."""
     if isinstance(value, str):
         return _LABEL_WORDS.get(value.strip().lower())
     return bool(value) if value in (0, 1) else None

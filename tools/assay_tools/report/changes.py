@@ -1,10 +1,9 @@
 """What differs between two files of results, task by task."""
 
 import heapq
-import math
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from assay._text import shorten
 from assay_tools.report.estimates import Mean
@@ -12,42 +11,62 @@ from assay_tools.report.groups import Group
 from assay_tools.report.tally import Tally
 
 MAX_TASKS_LISTED = 2000
+_ROUNDING_ERROR = 1e-9
+
+
+class _Change(NamedTuple):
+    """One task in both files. A step is None where a file has no figure."""
+
+    before: Group
+    after: Group
+    accuracy_step: float | None
+    reward_step: float | None
+
+    @property
+    def step(self) -> float:
+        """The change in accuracy or, if there is none, in reward."""
+        for step in (self.accuracy_step, self.reward_step):
+            if step is not None and abs(step) > _ROUNDING_ERROR:
+                return step
+        return 0.0
+
+    @property
+    def kind(self) -> str:
+        if self.reward_step is None:
+            return "ungraded"
+        if self.step == 0:
+            return "same"
+        return "better" if self.step > 0 else "worse"
 
 
 def changes(before: Tally, after: Tally) -> dict[str, Any]:
-    """Tasks are paired by id, and those with the same id in the order that they come."""
-    earlier = dict(_keyed(before))
-    accuracy, reward = Mean(), Mean()
-    counts = Counter(dict.fromkeys(("better", "worse", "same", "ungraded", "only_after"), 0))
+    """The figures of a comparison. Tasks are paired by id, and those with the same id in the order that they come."""
+    unpaired = dict(_keyed(before))
+    accuracy = Mean()
+    reward = Mean()
+    counts = dict.fromkeys(("better", "worse", "same", "ungraded", "only_after"), 0)
     moves: Counter[tuple[str, str]] = Counter()
     changed = []
-    for key, new in _keyed(after):
-        if (old := earlier.pop(key, None)) is None:
+    for key, group in _keyed(after):
+        if key not in unpaired:
             counts["only_after"] += 1
             continue
-        if len(old.marks) == len(new.marks):
-            pairs = zip(old.marks, new.marks, strict=True)
-            moves.update((was.outcome, now.outcome) for was, now in pairs if was.outcome != now.outcome)
-        steps = [
-            None if was is None or now is None else now - was for was, now in zip(_means(old), _means(new), strict=True)
-        ]
-        for mean, step in zip((accuracy, reward), steps, strict=True):
-            if step is not None:
-                mean.add(step)
-        step = next((step for step in steps if step and not math.isclose(step, 0, abs_tol=1e-9)), 0.0)
-        counts["ungraded" if steps[1] is None else "better" if step > 0 else "worse" if step < 0 else "same"] += 1
-        if step:
-            changed.append((step, old, new))
-    listed = heapq.nlargest(MAX_TASKS_LISTED, changed, key=lambda each: abs(each[0]))
+        change = _compare(unpaired.pop(key), group)
+        counts[change.kind] += 1
+        moves.update(_moves(change))
+        if change.accuracy_step is not None:
+            accuracy.add(change.accuracy_step)
+        if change.reward_step is not None:
+            reward.add(change.reward_step)
+        if change.step:
+            changed.append(change)
+    largest = heapq.nlargest(MAX_TASKS_LISTED, changed, key=lambda change: abs(change.step))
     return {
-        "tasks": dict(counts) | {"only_before": len(earlier)},
+        "tasks": counts | {"only_before": len(unpaired)},
         "accuracy": accuracy.as_number(),
         "reward": reward.as_number(),
         "moves": [{"before": was, "after": now, "responses": number} for (was, now), number in moves.most_common()],
-        "changed": [
-            {"id": shorten(new.id), "step": step, "before": _side(old), "after": _side(new)}
-            for step, old, new in sorted(listed, key=lambda each: each[0])
-        ],
+        "changed": [_listed(change) for change in sorted(largest, key=lambda change: change.step)],
     }
 
 
@@ -58,14 +77,44 @@ def _keyed(tally: Tally) -> Iterator[tuple[tuple[str, int], Group]]:
         yield (group.id, seen[group.id]), group
 
 
-def _means(group: Group) -> list[float | None]:
-    """The share of right responses, and the mean reward."""
-    columns = ([mark.correct for mark in group.marks], [mark.reward for mark in group.marks])
-    known = ([value for value in column if value is not None] for column in columns)
-    return [sum(values) / len(values) if values else None for values in known]
+def _compare(before: Group, after: Group) -> _Change:
+    return _Change(before, after, _step(_accuracy(before), _accuracy(after)), _step(_reward(before), _reward(after)))
+
+
+def _moves(change: _Change) -> list[tuple[str, str]]:
+    """Which outcomes turned into which, if the responses can be paired."""
+    if len(change.before.marks) != len(change.after.marks):
+        return []
+    pairs = zip(change.before.marks, change.after.marks, strict=True)
+    return [(was.outcome, now.outcome) for was, now in pairs if was.outcome != now.outcome]
+
+
+def _step(before: float | None, after: float | None) -> float | None:
+    return None if before is None or after is None else after - before
+
+
+def _accuracy(group: Group) -> float | None:
+    return _mean_of_known(mark.correct for mark in group.marks)
+
+
+def _reward(group: Group) -> float | None:
+    return _mean_of_known(mark.reward for mark in group.marks)
+
+
+def _mean_of_known(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if known else None
+
+
+def _listed(change: _Change) -> dict[str, Any]:
+    return {
+        "id": shorten(change.after.id),
+        "step": change.step,
+        "before": _side(change.before),
+        "after": _side(change.after),
+    }
 
 
 def _side(group: Group) -> dict[str, Any]:
-    right = sum(mark.correct is True for mark in group.marks)
-    judged = sum(mark.correct is not None for mark in group.marks)
-    return {"right": right, "judged": judged, "reward": _means(group)[1], "feedback": group.feedback}
+    judged = [mark.correct for mark in group.marks if mark.correct is not None]
+    return {"right": judged.count(True), "judged": len(judged), "reward": _reward(group), "feedback": group.feedback}

@@ -1,14 +1,13 @@
 """The failures that a page lists: all of them or, past a budget, an even sample that keeps the rare kinds whole."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from assay import _json
 from assay._contract import Result
-from assay._errors import InvalidTaskError
-from assay._reading import prompt_text
 from assay._text import shorten
 from assay_tools.output.results import TEXT_KEY
+from assay_tools.report.texts import as_text, kept_text, shown_prompt, shown_reference
 
 BUDGET_CHARACTERS = 16_000_000
 LOW_SCORE = 0.5
@@ -18,74 +17,88 @@ _ROW_OVERHEAD = 40
 
 
 def has_failed(result: Result) -> bool:
-    return result.reward is None or (result.reward < LOW_SCORE if result.correct is None else not result.correct)
+    """Whether a result is wrong, scored low, or has no grade."""
+    if result.reward is None:
+        return True
+    if result.correct is None:
+        return result.reward < LOW_SCORE
+    return not result.correct
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else _json.dumps(value).decode()
+class _Row(NamedTuple):
+    number: int
+    """Among all the failures."""
+    size: int
+    cells: list[Any]
 
 
 @dataclass
-class _Kind:
-    rows: list[tuple[int, int, list[Any]]] = field(default_factory=list)
-    """Each row's number among the failures, its size, and its cells."""
+class _Sample:
+    """Every `stride`th of the failures that have one grader and outcome."""
+
+    rows: list[_Row] = field(default_factory=list)
     seen: int = 0
     size: int = 0
     stride: int = 1
 
+    def halve(self) -> None:
+        self.rows = self.rows[::2]
+        self.stride *= 2
+        self.size = sum(row.size for row in self.rows)
+
 
 class Failures:
+    """Collects failures as rows of cells."""
+
     COLUMNS = ("id", "index", "grader", "outcome", "reward", *_LONGEST)
 
     def __init__(self) -> None:
         self.total = 0
         self._size = 0
-        self._kinds: dict[tuple[str | None, str], _Kind] = {}
+        self._samples: defaultdict[tuple[str | None, str], _Sample] = defaultdict(_Sample)
 
     def add(self, result: Result, response: str | None) -> None:
-        outcome = result.verdict or result.status
-        key = (result.grader if result.verdict else None, outcome)
-        kind = self._kinds.get(key) or self._kinds.setdefault(key, _Kind())
+        grader = result.grader if result.verdict else None  # an invalid task may name anything
+        sample = self._samples[grader, result.verdict or result.status]
+        is_kept = sample.seen % sample.stride == 0
         self.total += 1
-        kind.seen += 1
-        if (kind.seen - 1) % kind.stride:
+        sample.seen += 1
+        if not is_kept:
             return
-        texts = [
-            text and shorten(text, most) for text, most in zip(_texts(result, response), _LONGEST.values(), strict=True)
-        ]
-        row = [shorten(str(result.id)), result.index, shorten(result.grader or ""), outcome, result.reward, *texts]
-        size = _ROW_OVERHEAD + sum(len(cell) for cell in row if isinstance(cell, str))
-        kind.rows.append((self.total, size, row))
-        kind.size += size
+        cells = _cells(result, response)
+        size = _ROW_OVERHEAD + sum(len(cell) for cell in cells if isinstance(cell, str))
+        sample.rows.append(_Row(self.total, size, cells))
+        sample.size += size
         self._size += size
         if self._size > BUDGET_CHARACTERS:
-            self._thin(max(self._kinds.values(), key=lambda each: each.size))
-
-    def _thin(self, kind: _Kind) -> None:
-        kind.rows, kind.stride = kind.rows[::2], 2 * kind.stride
-        kind.size = sum(size for _, size, _ in kind.rows)
-        self._size = sum(each.size for each in self._kinds.values())
+            self._thin()
 
     def rows(self) -> list[list[Any]]:
-        """In the file's order."""
-        return [row for _, _, row in sorted(each for kind in self._kinds.values() for each in kind.rows)]
+        """The cells of the failures that were kept, in the file's order."""
+        kept = sorted(row for sample in self._samples.values() for row in sample.rows)
+        return [row.cells for row in kept]
+
+    def _thin(self) -> None:
+        largest = max(self._samples.values(), key=lambda sample: sample.size)
+        largest.halve()
+        self._size = sum(sample.size for sample in self._samples.values())
 
 
-def _readable(reference: Any) -> str:
-    """Programs and designs keep their lines."""
-    if not isinstance(reference, dict):
-        return as_text(reference)
-    texts = {name: as_text(value) for name, value in reference.items()}
-    return "\n".join(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}" for name, text in texts.items())
-
-
-def _texts(result: Result, response: str | None) -> list[str | None]:
-    text = result.metadata.get(TEXT_KEY)
-    text = text if isinstance(text, dict) else {}
-    try:
-        prompt = prompt_text(text.get("prompt"))
-    except InvalidTaskError:
-        prompt = as_text(text["prompt"])
-    reference = None if text.get("reference") is None else _readable(text["reference"])
+def _cells(result: Result, response: str | None) -> list[Any]:
+    kept = kept_text(result)
     metadata = {name: value for name, value in result.metadata.items() if name != TEXT_KEY}
-    return [response, prompt or None, reference, result.feedback, as_text(metadata) if metadata else None]
+    texts = {
+        "response": response,
+        "prompt": shown_prompt(kept.get("prompt")) or None,
+        "reference": None if kept.get("reference") is None else shown_reference(kept["reference"]),
+        "feedback": result.feedback,
+        "metadata": as_text(metadata) if metadata else None,
+    }
+    return [
+        shorten(str(result.id)),
+        result.index,
+        shorten(result.grader or ""),
+        result.verdict or result.status,
+        result.reward,
+        *(text and shorten(text, _LONGEST[name]) for name, text in texts.items()),
+    ]

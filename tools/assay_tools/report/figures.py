@@ -4,10 +4,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import groupby
 from typing import Any
 
-from assay_tools.report.estimates import Mean, Ranking, curve, ranking_of
+from assay_tools.report.estimates import Mean, Ranking, curve, ranking_of, right_in, size_of
+from assay_tools.report.groups import Mark
 from assay_tools.report.tally import MAX_FIELDS, NO_VALUE, Cell, Tally, bin_start
 from assay_tools.report.voting import Score, majority
 
@@ -17,41 +17,54 @@ _DIGITS = re.compile(r"(\d{1,18})")
 
 
 def figures(tally: Tally, name: str, score: Score) -> dict[str, Any]:
+    """All the figures of the file with this name. `score` compares answers for the majority vote."""
     rankings: Counter[Ranking] = Counter()
     rewards: Counter[float] = Counter()
-    signal = Counter(dict.fromkeys(("all_right", "all_wrong", "same_reward", "mixed"), 0))
+    signals = dict.fromkeys(("all_right", "all_wrong", "same_reward", "mixed"), 0)
     for _, marks in tally.groups.samples():
         rankings[ranking_of(marks)] += 1
-        earned = [mark.reward for mark in marks if mark.reward is not None]
-        rewards.update(earned)
-        if len(earned) > 1:
-            verdicts = {mark.correct for mark in marks if mark.reward is not None}
-            flat = "all_right" if verdicts == {True} else "all_wrong" if verdicts == {False} else "same_reward"
-            signal[flat if min(earned) == max(earned) else "mixed"] += 1
-    silent = Mean()
-    silent.add(1, signal.total() - signal["mixed"])
-    silent.add(0, signal["mixed"])
+        rewards.update(mark.reward for mark in marks if mark.reward is not None)
+        if signal := _signal(marks):
+            signals[signal] += 1
     return {
         "file": name,
         "tasks": rankings.total(),
         **tally.overall.figures(),
         "curve": curve(rankings),
         "majority": majority(tally.groups.samples(), score),
-        "no_signal": (share := silent.as_share()) and share | signal,
+        "no_signal": _no_signal(signals),
         "solved": _solved(rankings),
         "rewards": _histogram(rewards),
         "length": _lengths(tally),
         "components": {name: cell.reward / cell.graded for name, cell in tally.components.items()},
-        "versions": {grader: [each for _, each in same] for grader, same in groupby(sorted(tally.versions), _first)},
+        "versions": {grader: sorted(versions) for grader, versions in sorted(tally.versions.items())},
         "by": _breakdowns(tally),
     }
 
 
-def _first(pair: tuple[str, str]) -> str:
-    return pair[0]
+def _signal(marks: list[Mark]) -> str | None:
+    """Whether a group's rewards differ and, if not, why. None if it has fewer than two."""
+    graded = [mark for mark in marks if mark.reward is not None]
+    if len(graded) < 2:
+        return None
+    if len({mark.reward for mark in graded}) > 1:
+        return "mixed"
+    verdicts = {mark.correct for mark in graded}
+    if verdicts == {True}:
+        return "all_right"
+    return "all_wrong" if verdicts == {False} else "same_reward"
+
+
+def _no_signal(signals: dict[str, int]) -> dict[str, Any] | None:
+    silent = Mean()
+    silent.add(1, sum(signals.values()) - signals["mixed"])
+    silent.add(0, signals["mixed"])
+    share = silent.as_share()
+    return None if share is None else share | signals
 
 
 def _breakdowns(tally: Tally) -> dict[str, list[dict[str, Any]]]:
+    """The figures for each value of the grader, of the fields that were asked for, and of metadata that varies."""
     found = {name: _with_the_rest(cells, tally.overall) for name, cells in tally.fields.items() if cells}
     useful = [name for name, cells in found.items() if len(cells) > 1 and f"metadata.{name}" not in tally.asked]
     metadata = {f"metadata.{name}": found[name] for name in useful[:MAX_FIELDS] if name not in tally.asked}
@@ -62,6 +75,7 @@ def _breakdowns(tally: Tally) -> dict[str, list[dict[str, Any]]]:
 
 
 def _with_the_rest(cells: Mapping[str, Cell], overall: Cell) -> dict[str, Cell]:
+    """Add a cell for the results that lack the field."""
     rest = Cell()
     rest.include(overall)
     for value, cell in cells.items():
@@ -71,7 +85,7 @@ def _with_the_rest(cells: Mapping[str, Cell], overall: Cell) -> dict[str, Cell]:
 
 
 def _in_order(values: Iterable[str]) -> list[str]:
-    """Level 2 comes before level 10."""
+    """Sort labels so that level 2 comes before level 10, and `(none)` last."""
 
     def key(value: str) -> tuple[bool, list[Any]]:
         parts = _DIGITS.split(value.casefold())
@@ -81,43 +95,54 @@ def _in_order(values: Iterable[str]) -> list[str]:
 
 
 def _solved(rankings: Counter[Ranking]) -> list[dict[str, Any]]:
-    """Tasks by their share of right responses. The first and the last bar hold only those with none and with all."""
-    shares: Counter[float] = Counter()
-    steps = 1
-    for ranking, tasks in rankings.items():
-        if (total := sum(count for count, _ in ranking)) > 1:
-            shares[sum(right for _, right in ranking) / total] += tasks
-            steps = min(max(steps, total), _MOST_BARS - 1)
-    bars = [0] * (steps + 1)
-    for share, tasks in shares.items():
-        bars[int(share) * steps if share in (0, 1) else min(steps - 1, max(1, round(share * steps)))] += tasks
-    return [{"share": at / steps, "tasks": tasks} for at, tasks in enumerate(bars)] if shares else []
+    """Count tasks by their share of right responses."""
+    groups = {ranking: tasks for ranking, tasks in rankings.items() if size_of(ranking) > 1}
+    if not groups:
+        return []
+    last_bar = min(max(map(size_of, groups)), _MOST_BARS - 1)
+    bars = [0] * (last_bar + 1)
+    for ranking, tasks in groups.items():
+        bars[_bar_for(right_in(ranking) / size_of(ranking), last_bar)] += tasks
+    return [{"share": bar / last_bar, "tasks": tasks} for bar, tasks in enumerate(bars)]
+
+
+def _bar_for(share: float, last_bar: int) -> int:
+    """The nearest bar, but the first and the last hold only the tasks with none right and with all."""
+    nearest = round(share * last_bar)
+    return nearest if share in (0, 1) else min(last_bar - 1, max(1, nearest))
 
 
 def _histogram(rewards: Counter[float]) -> list[dict[str, Any]]:
-    if len(rewards) > _MOST_BARS:
-        low = min(rewards)
-        width = max(rewards) / (_MOST_BARS - 1) - low / (_MOST_BARS - 1)
-        binned = Counter({low + at * width: 0 for at in range(_MOST_BARS)})
-        for reward, number in rewards.items():
-            binned[low + round(reward / width - low / width) * width if width else low] += number
-        rewards = binned
-    return [{"reward": reward, "responses": number} for reward, number in sorted(rewards.items())]
+    bars = _binned(rewards) if len(rewards) > _MOST_BARS else rewards
+    return [{"reward": reward, "responses": number} for reward, number in sorted(bars.items())]
+
+
+def _binned(rewards: Counter[float]) -> Counter[float]:
+    # Each term is divided first, since the difference of two huge rewards may overflow.
+    low = min(rewards)
+    width = max(rewards) / (_MOST_BARS - 1) - low / (_MOST_BARS - 1)
+    bars = Counter({low + bar * width: 0 for bar in range(_MOST_BARS)})
+    for reward, number in rewards.items():
+        bar = round(reward / width - low / width) if width else 0
+        bars[low + bar * width] += number
+    return bars
 
 
 def _lengths(tally: Tally) -> dict[str, Any] | None:
-    """In tokens if every response has its count."""
+    """The figures by length: in tokens if every response has its count, else in characters."""
     totals = {unit: sum(cell.graded for cell in bins.values()) for unit, bins in tally.lengths.items()}
     unit = "tokens" if totals["tokens"] == totals["characters"] else "characters"
-    if not (bins := tally.lengths[unit]):
+    bins = tally.lengths[unit]
+    if not bins:
         return None
-    first = min(bins)
-    width = math.ceil((max(bins) - first + 1) / _MOST_LENGTH_BINS)
+    width = math.ceil((max(bins) - min(bins) + 1) / _MOST_LENGTH_BINS)
     rows = []
-    for start in range(first, max(bins) + 1, width):
+    for start in range(min(bins), max(bins) + 1, width):
         cell = Cell()
         for number in range(start, start + width):
             cell.include(bins.get(number) or Cell())
-        if (least := bin_start(start)) <= (most := bin_start(start + width) - 1) or cell.graded:
+        least = bin_start(start)
+        most = bin_start(start + width) - 1
+        if least <= most or cell.graded:  # among short lengths, a bin may hold no whole number
             rows.append({"least": least, "most": max(least, most), **cell.figures()})
     return {"unit": unit, "bins": rows}

@@ -17,6 +17,8 @@ class Mark(NamedTuple):
 
 
 class Group:
+    """The responses to one problem."""
+
     __slots__ = ("feedback", "grader", "id", "marks", "problem", "started", "task")
 
     def __init__(self, first: Result, identifier: str, problem: int | None) -> None:
@@ -27,42 +29,47 @@ class Group:
         self.problem = problem
         """A hash of the prompt and reference, for a task with no id of its own."""
         self.started = False
+        """Whether its first response has come, which in a stream need not be the first to."""
         self.marks: list[Mark] = []
         self.feedback: str | None = None
-        """Of the first failure, kept only for a comparison."""
+        """That of the first failure, kept only for a comparison."""
 
 
 class Groups:
-    """A task with several responses is a group. So are the tasks of one response that share an id."""
+    """Sorts results into groups: a task with several responses, or the tasks of one response that share an id."""
 
     def __init__(self) -> None:
         self.all: list[Group] = []
         self._latest: dict[str, Group] = {}
 
     def group_for(self, run: list[Result], problem: int | None) -> Group:
-        """`run` is consecutive results of one task. A stream gives the rest of them later."""
+        """The group of some consecutive results of one task. A stream may give the rest of them later."""
         first = run[0]
         identifier = str(first.id)
         has_own_id = identifier != str(first.task)
-        starts = any(result.index == 0 for result in run)
+        has_first_response = any(result.index == 0 for result in run)
         group = self._latest.get(identifier)
         if group and group.grader == first.grader:
-            if group.task == first.task and not (starts and group.started):
-                group.started |= starts
+            starts_again = has_first_response and group.started
+            if group.task == first.task and not starts_again:
+                group.started = group.started or has_first_response
                 return group
-            is_loose = group.task is None or (len(group.marks) == 1 and group.started)
-            if is_loose and starts and len(run) == 1 and has_own_id:
-                group.task = group.problem = None
+            is_of_lone_responses = group.task is None or (len(group.marks) == 1 and group.started)
+            is_lone_response = has_first_response and len(run) == 1
+            if is_of_lone_responses and is_lone_response and has_own_id:
+                group.task = None
+                group.problem = None
                 return group
-            if group.task is None and not starts:
+            if group.task is None and not has_first_response:
                 return group
-        group = self._latest[identifier] = Group(first, identifier, None if has_own_id else problem)
-        group.started = starts
+        group = Group(first, identifier, None if has_own_id else problem)
+        group.started = has_first_response
+        self._latest[identifier] = group
         self.all.append(group)
         return group
 
     def borrow_problems(self, others: "Groups") -> None:
-        """So that two runs of one file are grouped alike, though the text of only one is known."""
+        """Take over another run's problems, so that both are grouped alike though the text of only one is known."""
         if len(self.all) == len(others.all) and all(group.problem is None for group in self.all):
             for group, other in zip(self.all, others.all, strict=True):
                 group.problem = other.problem if group.id == other.id else None

@@ -17,7 +17,9 @@ _SCRIPTS = ("elements.js", "charts.js", "lists.js", "page.js")
 
 
 def page(data: dict[str, Any], summary: str) -> bytes:
-    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    """The page for some figures and failures. `summary` is the same in text."""
+    style = _asset("page.css")
+    script = "\n".join(map(_asset, _SCRIPTS))
     text = Template(_asset("page.html")).substitute(
         policy=f"default-src 'none'; img-src data:; style-src {_digest(style)}; script-src {_digest(script)}",
         title=html.escape(data["figures"]["file"]),

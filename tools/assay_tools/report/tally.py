@@ -9,21 +9,23 @@ from itertools import groupby
 from typing import Any
 
 from assay._contract import Result
-from assay._errors import InvalidTaskError
 from assay._files.names import field_of
-from assay._reading import response_text
 from assay._text import shorten
 from assay_tools.output.results import TEXT_KEY
-from assay_tools.report.failures import Failures, as_text, has_failed
+from assay_tools.report.failures import Failures, has_failed
 from assay_tools.report.groups import Groups, Mark
+from assay_tools.report.texts import ShownResponse, as_text, kept_text, shown_response
 
 MAX_FIELDS = 40
 MAX_VALUES = 50
 """A metadata field with more values than this is offered only when asked for."""
 MAX_VALUES_ASKED_FOR = 1000
-NO_VALUE, OTHER_VALUES = "(none)", "(others)"
+NO_VALUE = "(none)"
+OTHER_VALUES = "(others)"
 _BINS_PER_DOUBLING = 8
 _FIELDS_TRIED = 200
+_DEEPEST_FIELD = 3
+_LONGEST_BINNED = 2**40
 
 _mark = lru_cache(maxsize=2**14)(Mark)  # equal marks are then one object
 
@@ -35,20 +37,25 @@ class Cell:
 
     def __init__(self) -> None:
         self.outcomes: defaultdict[str, int] = defaultdict(int)
-        self.graded = self.judged = self.right = 0
+        self.graded = 0
+        self.judged = 0
+        """How many are right or wrong, and not only scored."""
+        self.right = 0
         self.reward = 0.0
 
     def add(self, mark: Mark) -> None:
-        reward, correct, outcome, _ = mark
-        self.outcomes[outcome] += 1
-        if reward is not None:
-            self.graded += 1
-            self.reward += reward
-            if correct is not None:
-                self.judged += 1
-                self.right += correct
+        self.outcomes[mark.outcome] += 1
+        if mark.reward is None:
+            return
+        self.graded += 1
+        self.reward += mark.reward
+        if mark.correct is not None:
+            self.judged += 1
+        if mark.correct:
+            self.right += 1
 
     def include(self, other: "Cell", sign: int = 1) -> None:
+        """Add another cell's counts or, with the sign -1, take them away."""
         for outcome, number in other.outcomes.items():
             self.outcomes[outcome] += sign * number
         self.graded += sign * other.graded
@@ -71,17 +78,20 @@ class Cell:
 
 
 class Tally:
-    """`by` are the fields that were asked for. `for_comparison` keeps a failure's feedback for each group."""
+    """Counts results in one pass.
+
+    `by` are the fields that were asked for. `for_comparison` keeps a failure's feedback for each group.
+    """
 
     def __init__(self, results: Iterable[Result], by: Iterable[str] = (), *, for_comparison: bool = False) -> None:
         self.groups = Groups()
         self.failures = Failures()
         self.overall = Cell()
         self.graders: defaultdict[str, Cell] = defaultdict(Cell)
-        self.versions: set[tuple[str, str]] = set()
+        self.versions: defaultdict[str, set[str]] = defaultdict(set)
         self.asked: dict[str, defaultdict[str, Cell]] = {name: defaultdict(Cell) for name in by}
         self.fields: dict[str, defaultdict[str, Cell] | None] = {}
-        """None for one with too many values."""
+        """The metadata's fields. None for one with too many values."""
         self.lengths: dict[str, defaultdict[int, Cell]] = {unit: defaultdict(Cell) for unit in ("tokens", "characters")}
         self.components: defaultdict[str, Cell] = defaultdict(Cell)
         self.has_text = False
@@ -98,24 +108,27 @@ class Tally:
         answer = None if result.correct is None else answer_in(result.details)
         mark = _mark(result.reward, result.correct, sys.intern(result.verdict or result.status), answer)
         grader = result.grader or NO_VALUE
-        self.graders[grader if grader in self.graders or len(self.graders) < MAX_VALUES else OTHER_VALUES].add(mark)
+        _cell_for(self.graders, grader, MAX_VALUES).add(mark)
         if result.version:
-            self.versions.add((grader, result.version))
+            self.versions[grader].add(result.version)
         for name, value in result.components.items():
             if name in self.components or len(self.components) < MAX_VALUES:
                 self.components[name].add(Mark(value, None, "", None))
         for name, cells in self.asked.items():
             value = field_of(result.to_dict(), name)
-            is_per_response = isinstance(value, list) and 0 <= result.index < len(value) == group_size
-            label = _label(value[result.index] if is_per_response else value)
-            cells[label if label in cells or len(cells) < MAX_VALUES_ASKED_FOR else OTHER_VALUES].add(mark)
-        response = self._add_metadata(result.metadata, mark) if result.metadata else None
+            if isinstance(value, list) and len(value) == group_size and result.index in range(group_size):
+                value = value[result.index]
+            _cell_for(cells, _label(value), MAX_VALUES_ASKED_FOR).add(mark)
+        self._add_metadata(result.metadata, mark)
+        sent = kept_text(result).get("response")
+        response = None if sent is None else shown_response(sent)
+        if response:
+            self._add_length(response, mark)
         if has_failed(result):
-            self.failures.add(result, response)
+            self.failures.add(result, response.text if response else None)
         return mark
 
-    def _add_metadata(self, metadata: dict[str, Any], mark: Mark) -> str | None:
-        """Returns the response, if it is there."""
+    def _add_metadata(self, metadata: dict[str, Any], mark: Mark) -> None:
         for name, value in _leaves(metadata, ""):
             if name not in self.fields and len(self.fields) < _FIELDS_TRIED:
                 self.fields[name] = defaultdict(Cell)
@@ -123,19 +136,20 @@ class Tally:
                 cells[_label(value)].add(mark)
                 if len(cells) > MAX_VALUES:
                     self.fields[name] = None
-        text = metadata.get(TEXT_KEY)
-        if not isinstance(text, dict) or (given := text.get("response")) is None:
-            return None
-        try:
-            response = response_text(given)
-        except InvalidTaskError:
-            return as_text(given)
+
+    def _add_length(self, response: ShownResponse, mark: Mark) -> None:
+        if response.characters is None:
+            return
         self.has_text = True
         if mark.reward is not None:
-            self.lengths["characters"][_bin_of(len(response))].add(mark)
-            if isinstance(given, dict) and isinstance(tokens := given.get("tokens"), int):
-                self.lengths["tokens"][_bin_of(tokens)].add(mark)
-        return response
+            self.lengths["characters"][_bin_of(response.characters)].add(mark)
+            if response.tokens is not None:
+                self.lengths["tokens"][_bin_of(response.tokens)].add(mark)
+
+
+def _cell_for(cells: defaultdict[str, Cell], label: str, most: int) -> Cell:
+    """A label's cell or, once there are too many, the one that all further labels share."""
+    return cells[label if label in cells or len(cells) < most else OTHER_VALUES]
 
 
 def answer_in(details: dict[str, Any]) -> str | None:
@@ -153,24 +167,26 @@ def bin_start(number: int) -> int:
 
 
 def _bin_of(length: int) -> int:
-    return int(math.log2(min(length, 2**40) + 1) * _BINS_PER_DOUBLING)
+    return int(math.log2(min(length, _LONGEST_BINNED) + 1) * _BINS_PER_DOUBLING)
 
 
 def _runs(results: Iterable[Result]) -> Iterator[list[Result]]:
+    """The results, with the consecutive ones of a task together."""
     return (list(run) for _, run in groupby(results, lambda result: (result.task, result.id)))
 
 
 def _problem_of(result: Result) -> int | None:
-    text = result.metadata.get(TEXT_KEY)
-    if not isinstance(text, dict) or not text.get("prompt"):
+    kept = kept_text(result)
+    if not kept.get("prompt"):
         return None
-    return hash((as_text(text["prompt"]), as_text(text.get("reference"))))
+    return hash((as_text(kept["prompt"]), as_text(kept.get("reference"))))
 
 
 def _leaves(metadata: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """The dotted name and the value of each field that holds text, a number or a truth value."""
     for name, value in metadata.items():
         if isinstance(value, dict):
-            if prefix.count(".") < 2 and name != TEXT_KEY:
+            if prefix.count(".") + 1 < _DEEPEST_FIELD and name != TEXT_KEY:
                 yield from _leaves(value, f"{prefix}{name}.")
         elif value is not None and not isinstance(value, list):
             yield prefix + name, value

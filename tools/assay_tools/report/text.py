@@ -7,9 +7,12 @@ from assay._text import shorten
 from assay_tools.cli.terminal import count, printable, table
 
 _OUTCOMES_SHOWN = 3
+_MOVES_SHOWN = 5
+_NOT_COMPARED = {"only_before": "only before", "only_after": "only now", "ungraded": "with no grade in a file"}
 
 
 def summary(figures: dict[str, Any], by: Sequence[str]) -> str:
+    """The main figures, with a table for each of the fields in `by`."""
     headline = f"{printable(figures['file'])}: {count(figures['responses'], 'response')}"
     headline += f" to {count(figures['tasks'], 'task')}"
     if figures["graded"]:
@@ -19,7 +22,8 @@ def summary(figures: dict[str, Any], by: Sequence[str]) -> str:
     outcomes = [
         [name, f"{number:,}", f"{number / figures['responses']:.1%}"] for name, number in figures["outcomes"].items()
     ]
-    fields = [*(["grader"] if len(figures["by"]["grader"]) > 1 else []), *by]
+    has_several_graders = len(figures["by"]["grader"]) > 1
+    fields = ["grader", *by] if has_several_graders else by
     parts = [
         headline,
         _estimates(figures),
@@ -32,22 +36,23 @@ def summary(figures: dict[str, Any], by: Sequence[str]) -> str:
 
 def _estimates(figures: dict[str, Any]) -> str:
     points = figures["curve"]
-    shown = [point for point in points if point["k"] in (10, 100) or point["k"].bit_count() == 1 or point is points[-1]]
+    shown = [point for point in points if _is_round(point["k"]) or point is points[-1]]
     rows = [(f"pass@{point['k']}", point["pass"]) for point in shown]
     if len(points) > 1:
         rows.append((f"best of {points[-1]['k']} by reward", points[-1]["best"]))
     rows += [("majority vote", figures["majority"]), ("groups with no signal", figures["no_signal"])]
-    cells = [
-        [
-            name,
-            f"{share['value']:.1%}",
-            "[{:.1f}, {:.1f}]".format(*(100 * end for end in share["interval"])),
-            f"{share['tasks']:,}",
-        ]
-        for name, share in rows
-        if share
-    ]
+    cells = [_estimate(name, share) for name, share in rows if share]
     return table([["", "share", "95% interval", "tasks"], *cells]) if cells else ""
+
+
+def _is_round(k: int) -> bool:
+    is_power_of_two = k.bit_count() == 1
+    return is_power_of_two or k in (10, 100)
+
+
+def _estimate(name: str, share: dict[str, Any]) -> list[str]:
+    low, high = share["interval"]
+    return [name, f"{share['value']:.1%}", f"[{100 * low:.1f}, {100 * high:.1f}]", f"{share['tasks']:,}"]
 
 
 def _breakdown(name: str, rows: list[dict[str, Any]]) -> str:
@@ -70,16 +75,21 @@ def _changes(changes: dict[str, Any], before: dict[str, Any]) -> str:
         f"Since {printable(before['file'])}: {count(tasks['better'], 'task')} better, {tasks['worse']:,} worse,"
         f" {tasks['same']:,} the same"
     ]
-    for name, label, scale, digits in (("accuracy", "pass@1, in points", 100, 1), ("reward", "mean reward", 1, 3)):
-        if step := changes[name]:
-            ends = ", ".join(f"{scale * end:+.{digits}f}" for end in step["interval"] or ())
-            lines.append(f"  {label}: {scale * step['value']:+.{digits}f}" + (f" [{ends}]" if ends else ""))
-    lines += [f"  {move['before']} -> {move['after']}: {move['responses']:,}" for move in changes["moves"][:5]]
-    for key, reason in (
-        ("only_before", "only before"),
-        ("only_after", "only now"),
-        ("ungraded", "with no grade in a file"),
-    ):
+    if changes["accuracy"]:
+        lines.append(f"  pass@1, in points: {_step(changes['accuracy'], scale=100, digits=1)}")
+    if changes["reward"]:
+        lines.append(f"  mean reward: {_step(changes['reward'], scale=1, digits=3)}")
+    for move in changes["moves"][:_MOVES_SHOWN]:
+        lines.append(f"  {move['before']} -> {move['after']}: {move['responses']:,}")
+    for key, reason in _NOT_COMPARED.items():
         if tasks[key]:
             lines.append(f"  Not compared: {count(tasks[key], 'task')} {reason}")
     return "\n".join(lines)
+
+
+def _step(step: dict[str, Any], *, scale: int, digits: int) -> str:
+    value = f"{scale * step['value']:+.{digits}f}"
+    if not step["interval"]:
+        return value
+    low, high = step["interval"]
+    return f"{value} [{scale * low:+.{digits}f}, {scale * high:+.{digits}f}]"

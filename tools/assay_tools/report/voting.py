@@ -21,28 +21,34 @@ Score = Callable[[list[dict[str, Any]]], list[Result]]
 
 
 class _Ballot:
-    """The right answers all equal the reference, so only the wrong ones need comparing with each other."""
+    """One group's votes. The right answers all equal the reference, so only the wrong ones need comparing."""
 
     def __init__(self, marks: list[Mark], *, as_text: bool) -> None:
-        self._right = sum(mark.correct is True for mark in marks)
-        answers = (mark.answer for mark in marks if mark.correct is False and mark.answer)
-        wrong = Counter(" ".join(answer.casefold().split()) for answer in answers) if as_text else Counter(answers)
+        self._right = len([mark for mark in marks if mark.correct])
+        answers = [mark.answer for mark in marks if mark.correct is False and mark.answer]
+        if as_text:
+            answers = [" ".join(answer.casefold().split()) for answer in answers]
+        wrong = Counter(answers)
         self._open = dict(wrong.most_common(0 if as_text else MAX_CANDIDATES))
+        """The votes of each wrong answer that may still equal another."""
         self._settled = [votes for answer, votes in wrong.items() if answer not in self._open]
         self._leader = 0
+        """The votes of the answer that the others are being compared with."""
 
     def question(self) -> dict[str, Any] | None:
         """The next task for the math grader, or None once nothing it could say would change the outcome."""
         # Two integers that are written differently differ, so the other answers lead.
         leader = next((answer for answer in self._open if not _INTEGER.fullmatch(answer)), None)
         strongest = max([0, *self._open.values(), *self._settled])
-        is_decided = not self._right or strongest > self._right or sum(self._open.values()) < self._right
-        if is_decided or leader is None or len(self._open) < 2:
+        has_lost = not self._right or strongest > self._right
+        cannot_be_caught = sum(self._open.values()) < self._right
+        if has_lost or cannot_be_caught or leader is None or len(self._open) < 2:
             return None
         self._leader = self._open.pop(leader)
         return {"grader": "math", "reference": leader, "responses": list(self._open), "options": _EXACTLY}
 
     def hear(self, equal: list[bool]) -> None:
+        """Take in which of the answers in the last question equal its reference."""
         same = [answer for answer, is_equal in zip(self._open, equal, strict=True) if is_equal]
         self._settled.append(self._leader + sum(self._open.pop(answer) for answer in same))
 
@@ -50,12 +56,14 @@ class _Ballot:
     def credit(self) -> float:
         """The chance that the winner is right, with ties broken at random."""
         rivals = [*self._settled, *self._open.values()]
-        return 1 / (1 + rivals.count(self._right)) if self._right >= max([1, *rivals]) else 0.0
+        if self._right < max([1, *rivals]):
+            return 0.0
+        return 1 / (1 + rivals.count(self._right))
 
 
 def majority(samples: Iterable[tuple[str | None, list[Mark]]], score: Score) -> dict[str, Any] | None:
-    """Over the groups of two or more whose grader names each response's answer."""
-    samples = [(grader, marks) for grader, marks in samples if sum(mark.correct is not None for mark in marks) > 1]
+    """The share of votes won by a right answer, over the groups of two or more whose grader names each answer."""
+    samples = [(grader, marks) for grader, marks in samples if _judged(marks) > 1]
     voting = {grader for grader, marks in samples if any(mark.answer for mark in marks)}
     samples = [(grader, marks) for grader, marks in samples if grader in voting]
     mean = Mean()
@@ -68,11 +76,19 @@ def majority(samples: Iterable[tuple[str | None, list[Mark]]], score: Score) -> 
     return mean.as_share()
 
 
+def _judged(marks: list[Mark]) -> int:
+    return len([mark for mark in marks if mark.correct is not None])
+
+
 def _settle(ballots: list[_Ballot], score: Score) -> None:
-    while asking := [(ballot, question) for ballot in ballots if (question := ballot.question())]:
-        ballots = [ballot for ballot, _ in asking]
-        answers: list[list[bool]] = [[] for _ in asking]
-        for result in score([question for _, question in asking]):
+    """Put the ballots' questions to the grader, a round at a time, until none has any left."""
+    while True:
+        questions = {ballot: question for ballot in ballots if (question := ballot.question())}
+        if not questions:
+            return
+        ballots = list(questions)
+        answers: list[list[bool]] = [[] for _ in ballots]
+        for result in score(list(questions.values())):
             answers[result.task].append(result.correct is True)
         for ballot, equal in zip(ballots, answers, strict=True):
             ballot.hear(equal)
