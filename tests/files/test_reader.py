@@ -267,6 +267,25 @@ def test_cells_stay_text_unless_their_column_is_a_list_or_an_object(read):
     assert tasks[2].reason == "On line 4, `responses` must hold a JSON list."
 
 
+@pytest.mark.parametrize(
+    ("delimiter", "grader", "cell", "cause"),
+    [
+        (";", "math", "2,5", "decimal comma"),
+        (";", "Math", "-1.234,5", "decimal comma"),
+        (";", "math", "2, 5", None),
+        (";", "text", "2,5", None),
+        (",", "math", "1,234", None),
+        (",", "math", "#DIV/0!", "a value was lost"),
+        (",", "math", "NaN", "a value was lost"),
+        (",", "text", "#N/A", None),
+    ],
+)
+def test_a_math_reference_that_a_spreadsheet_may_have_changed_is_refused(read, delimiter, grader, cell, cause):
+    row = {"grader": grader, "response": "2.5", "reference": cell}
+    (task,) = read(as_table([row], delimiter), "tasks.csv")
+    assert cause in task.reason if cause else task == row
+
+
 def test_an_empty_cell_is_an_empty_response(read):
     assert read("response,reference\n,2\n", "tasks.csv") == [{"grader": "default", "response": "", "reference": "2"}]
 

@@ -110,6 +110,7 @@ def test_a_large_column_is_left_out_and_named_once(read, caplog):
         (TASK, {"reference_column": "gold"}, "data.a.reference_column names 'gold'"),
         ({"data_source": "ours", "prompt": "?", "reward_model": {}}, {}, "Name one with data.a.grader"),
         ({"text": "?", "answer": "2"}, {}, "Name one with data.a.prompt_column"),
+        ({"question": "", "answer": "2"}, {}, "no prompt in 'question', which is empty"),
         (7, {}, "Line 1 is not a JSON object"),
     ],
 )

@@ -12,7 +12,7 @@ from assay._errors import AssayError, InvalidTaskError
 from assay._files.json_rows import Row
 from assay._files.layout import LayoutError
 from assay._files.layout_options import LayoutOptions
-from assay._files.names import follow, free_name, plain
+from assay._files.names import PROMPT_COLUMNS, follow, free_name, plain
 from assay._files.reader import TaskFile
 from assay._responses import read_prompt
 from assay._transport import Unreadable, encode_fields
@@ -179,6 +179,9 @@ class _ProblemFile:
         return [*earlier, last | {"content": last["content"] + ending}]
 
     def _no_prompt(self, row: dict[str, Any]) -> InvalidTaskError:
+        for name, value in row.items():
+            if plain(name) in PROMPT_COLUMNS | {plain(self._source.prompt_column)} and not value:
+                return InvalidTaskError(f"It has no prompt in {name!r}, which is empty.")
         return InvalidTaskError(
             f"It has no prompt in {self._source.prompt_column!r}; its columns are {', '.join(row)}."
             f" Name one with {self._layout.setting('prompt')}."

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from assay import _json
+from assay._errors import InvalidTaskError
 from assay._files.chats import is_chat, is_structured_response
 from assay._files.names import GROUPS, PROMPT_COLUMNS, RESPONSE_COLUMNS, plain
 
@@ -19,6 +20,9 @@ _STRUCTURED_COLUMNS = _OBJECT_COLUMNS | _LIST_COLUMNS
 _CHAT_KEY = re.compile(r"""["'](?:role|object)["']\s*:""")
 _STRING = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _ADJACENT_STRINGS = re.compile(r"'\s*'")
+_LOST_VALUE = re.compile(r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|nan|NaN")
+"""What spreadsheets and pandas write in place of a value."""
+_DECIMAL_COMMA = re.compile(r"-?\d{1,40}(?:\.\d{3}){0,12},\d{1,40}")
 
 
 def unguarded(cell: str) -> str:
@@ -31,6 +35,18 @@ def unguarded(cell: str) -> str:
     if cell.endswith("'") and start["apostrophes"] == "''":  # guarded twice, so as not to look like a quotation
         return cell[2:]
     return cell[1:]
+
+
+def check_math_reference(cell: str, delimiter: str) -> None:
+    """Refuse a cell that the math grader would read, though it may not hold what its author meant."""
+    text = cell.strip()
+    if _LOST_VALUE.fullmatch(text):
+        raise InvalidTaskError(f"The reference is `{text}`, which a table holds where a value was lost.")
+    if delimiter == ";" and _DECIMAL_COMMA.fullmatch(text):  # spreadsheets write semicolons where commas are decimal
+        raise InvalidTaskError(
+            f"The reference `{text}` may have a decimal comma, as tables with semicolons do."
+            " Write decimals with a point, thousands with no mark, and a list with a space after each comma."
+        )
 
 
 def structure_in(cell: str) -> Any:

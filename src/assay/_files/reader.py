@@ -8,6 +8,7 @@ from typing import Any
 
 from assay._contract import TASK_FIELDS
 from assay._errors import AssayError, InvalidTaskError
+from assay._files.cells import check_math_reference
 from assay._files.json_rows import Row
 from assay._files.layout import Layout, LayoutError
 from assay._files.layout_options import LayoutOptions
@@ -97,6 +98,9 @@ class TaskFile:
         if grader is None:
             setting = self._options.setting("grader")
             return Unreadable(f"The row names no `grader`. Name one for such rows with {setting}.", task)
+        reference = task.get("reference")
+        if self.file.table and str(grader).lower() == "math" and isinstance(reference, str):
+            check_math_reference(reference, self.file.table.delimiter)
         return task
 
     def _layout(self, names: tuple[str, ...]) -> Layout:

@@ -52,8 +52,12 @@ class RowFile:
         self.identity = self._source.identity
         self.size = self._source.size
         # These two are known once a batch has been read.
-        self.is_table = False
+        self.table: Table | None = None
         self.parquet: parquet.ParquetRows | None = None
+
+    @property
+    def is_table(self) -> bool:
+        return self.table is not None
 
     @property
     def bytes_read(self) -> int:
@@ -92,8 +96,8 @@ class RowFile:
         start = _without_preamble(start)
         blocks = chain([start], rest)
         if self._starts_a_table(start):
-            self.is_table = True
-            return Table(blocks, self.name, self._named_columns).batches(self._fields)
+            self.table = Table(blocks, self.name, self._named_columns)
+            return self.table.batches(self._fields)
         batches = rows_of_document(blocks, self.name) if _starts_a_document(start) else rows_of_lines(blocks)
         return _with_first_unwrapped(batches, self._named_columns)
 

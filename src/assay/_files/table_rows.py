@@ -62,6 +62,8 @@ class Table:
 
     def __init__(self, blocks: Iterable[bytes], name: str, also_known: Collection[str]) -> None:
         csv.field_size_limit(source.MAX_ROW_MB * 2**20)
+        self.delimiter = ""
+        """Known once a row has been read."""
         self._name = name
         self._also_known = also_known
         self._blocks = source.split_lines(blocks)
@@ -91,6 +93,7 @@ class Table:
         header = find_header((line or "" for line in self._lines()), self._also_known)
         if header is None:
             return
+        self.delimiter = header.delimiter
         header_text = self._taken[header.line] or ""
         spaced = header.delimiter != "\t" and f"{header.delimiter} " in header_text
         self._keep(header.line + 1)
