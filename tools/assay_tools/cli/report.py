@@ -130,7 +130,7 @@ def _tally(path: str, tasks_path: str | None, arguments: argparse.Namespace) -> 
                 yield result
 
     # The grader is of no matter here, but with one a table's references stay as they are written.
-    tasks = open_tasks(tasks_path, arguments, grader="math") if tasks_path else None
+    tasks = open_tasks(tasks_path, arguments, grader="choice") if tasks_path else None
     tally = Tally(
         _with_text(results(), tasks) if tasks else results(), arguments.by, for_comparison=bool(arguments.before)
     )
