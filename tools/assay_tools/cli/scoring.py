@@ -138,7 +138,7 @@ def score_file(
 
 
 def _submitted(source: "TaskFile", grading: Grading, earlier: Earlier | None) -> Iterator[_Pending]:
-    """Submit the batches. A thread reads ahead, so that results are written even while standard input has nothing new."""
+    """Submit batches from a thread, so that results are written even while standard input has nothing new."""
     ahead = max(LEAST_BATCHES_AHEAD, 3 * (grading.settings.workers or usable_cores()))
     window: queue.Queue[_Pending | Exception | None] = queue.Queue(ahead)
 
