@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from assay._errors import AssayError
+from assay._family_settings import Family
 from assay._model_settings import Key, ModelSettings, Url
 from assay._text import suggestion
 
@@ -31,7 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     services: tuple[str, ...] | None = None
     plugins: dict[str, str] = {}
     recipes: dict[str, Any] = {}
-    families: dict[str, Any] = {}
+    families: dict[str, Family] = {}
     grader_time_limit_s: _Seconds = 10.0
     grader_memory_limit_mb: _Count = 4096
     max_images: _Count = 64
@@ -78,6 +79,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         for name, template in self.templates.items():
             if "{response}" not in template:
                 raise ValueError(f"The template {name!r} has no {{response}}")
+        if "auto" in self.families:
+            raise ValueError("No family can be named 'auto', which asks for detection")
 
     def __repr__(self) -> str:
         return "Settings(...)"  # keys must not reach a traceback or a log
@@ -125,7 +128,7 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
             values[key] = [name.strip() for name in value.split(",")]
         elif key in ("plugins", "databases") and isinstance(value, str):
             values[key] = dict(pair.strip().partition("=")[::2] for pair in value.split(","))
-        elif key in ("models", "recipes", "templates") and isinstance(value, str):
+        elif key in ("models", "recipes", "templates", "families") and isinstance(value, str):
             try:
                 values[key] = msgspec.json.decode(value)
             except msgspec.DecodeError:
@@ -135,6 +138,10 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
     if isinstance(models := values.get("models"), Mapping):  # one by one, since msgspec would not name the key
         values["models"] = {
             name: _converted(model, ModelSettings, f"{source}, model {name!r}") for name, model in models.items()
+        }
+    if isinstance(families := values.get("families"), Mapping):
+        values["families"] = {
+            name: _converted(family, Family, f"{source}, family {name!r}") for name, family in families.items()
         }
     settings = _converted(values, Settings, source)
     return {key: getattr(settings, key) for key in values}

@@ -1,6 +1,23 @@
-"""Reads what trainers send as prompts and responses, once, into turns, thinking, final text, tool calls and images."""
+"""Reads what trainers send as prompts and responses, once, into turns, thinking, final text, tool calls and images.
 
+`forms` and `messages` unwrap what is sent. `dialect` picks, from the table in `families`, the marks that count.
+`flattened` parts a text into turns and `turns` takes each apart, with `calls` and `syntaxes`; `harmony` does both for
+gpt-oss. docs/responses.md has the rules.
+"""
+
+from assay._responses.dialect import Reading
 from assay._responses.parts import Image, Prompt, Response, ToolCall, Turn
-from assay._responses.reader import Reader, Reading, read_prompt
+from assay._responses.reader import Reader, prompt_text, read_prompt, response_text
 
-__all__ = ["Image", "Prompt", "Reader", "Reading", "Response", "ToolCall", "Turn", "read_prompt"]
+__all__ = [
+    "Image",
+    "Prompt",
+    "Reader",
+    "Reading",
+    "Response",
+    "ToolCall",
+    "Turn",
+    "prompt_text",
+    "read_prompt",
+    "response_text",
+]

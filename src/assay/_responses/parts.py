@@ -1,11 +1,15 @@
 """The parts of a prompt and of a response. They never change, so a recipe's graders can share them."""
 
 import json
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from msgspec import Struct
 
+from assay import _json
+
 Unfinished = Literal["thinking_cut_off", "thinking_missing"]
+_NOT_A_CALL = "a call is an object with `name` and `arguments`"
 
 
 class Image:
@@ -38,10 +42,39 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     arguments_json: str = "{}"
     """Kept as text, in which `true`, `1` and `1.0` stay apart."""
     id: str | None = None
+    untyped: tuple[tuple[str, str], ...] = ()
+    """The name and text of each argument that may as well be a string: an XML syntax writes 2 and "2" alike."""
 
     @property
     def arguments(self) -> dict[str, Any]:
         return dict(json.loads(self.arguments_json))
+
+    @classmethod
+    def of(cls, name: str, arguments: Any, call_id: Any = None, untyped: tuple[tuple[str, str], ...] = ()) -> Self:
+        """A call whose arguments are an object, or one in JSON. Raises ValueError."""
+        if isinstance(arguments, str):
+            arguments = _json.strict_loads(arguments.strip() or "{}")
+        if not isinstance(arguments, Mapping):
+            raise ValueError("a call's `arguments` must be an object")
+        return cls(name, _json.dumps(arguments).decode(), None if call_id is None else str(call_id), untyped)
+
+    @classmethod
+    def all_in(cls, value: Any) -> list[Self]:
+        """The calls in a JSON value: one or a list, plain or in OpenAI's form. Raises ValueError."""
+        if isinstance(value, Mapping) and "tool_calls" in value:
+            value = value["tool_calls"]
+        return [cls._from_object(call) for call in (value if isinstance(value, list | tuple) else [value])]
+
+    @classmethod
+    def _from_object(cls, call: Any) -> Self:
+        if not isinstance(call, Mapping):
+            raise ValueError(_NOT_A_CALL)
+        function = call["function"] if isinstance(call.get("function"), Mapping) else call
+        name = function.get("name", function.get("tool_name"))
+        if not isinstance(name, str):
+            raise ValueError(_NOT_A_CALL)
+        given = (function[key] for key in ("arguments", "parameters") if function.get(key) is not None)
+        return cls.of(name, next(given, {}), call.get("id", call.get("tool_call_id")))
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):
@@ -84,3 +117,5 @@ class Response(Struct, frozen=True, omit_defaults=True):
     """Why there is no final answer at all."""
     tokens: int | None = None
     truncated: bool = False
+    last_turn: tuple[int, int] | None = None
+    """Where in `written` the last assistant turn starts and ends. None if that is all of it."""

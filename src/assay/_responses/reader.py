@@ -1,54 +1,178 @@
 """From what a trainer sends to a `Prompt` and a `Response`."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from msgspec import Struct
-
-from assay import _reading
-from assay._responses.parts import Prompt, Response, Turn
-
-
-class Reading(Struct, frozen=True):
-    """The options that say how a task's responses are read."""
-
-    thinking: Literal["auto", "required", "none"] = "auto"
-    thinking_tags: tuple[str, str] = ("<think>", "</think>")
-    family: str = "auto"
+from assay._errors import InvalidTaskError
+from assay._family_settings import Family
+from assay._responses.dialect import Dialect, Reading, dialect_of
+from assay._responses.forms import Unwrapped, unwrap
+from assay._responses.harmony import harmony_turns
+from assay._responses.messages import read_messages
+from assay._responses.parts import Prompt, Response, ToolCall, Unfinished
+from assay._responses.table import table_of
+from assay._responses.turns import Draft, read_turns
+from assay._text import type_name
 
 
 def read_prompt(sent: Any) -> Prompt:
     """Read text, chat messages or nothing. Raises InvalidTaskError."""
-    return Prompt(_reading.prompt_text(sent), tuple(Turn(*pair) for pair in _reading.prompt_messages(sent)))
+    if sent is None or isinstance(sent, str):
+        return Prompt(str(sent or ""))
+    if not isinstance(sent, list | tuple):
+        raise InvalidTaskError(f"`prompt` must be text or a list of chat messages, not {type_name(sent)}.")
+    turns = tuple(draft.turn() for draft in read_messages(sent, "prompt"))
+    return Prompt("\n\n".join(turn.text for turn in turns), turns)
+
+
+def prompt_text(sent: Any) -> str:
+    """A prompt as one text, with a blank line between chat messages. Raises InvalidTaskError."""
+    return read_prompt(sent).text
+
+
+def response_text(sent: Any) -> str:
+    """A response's text, or its last assistant message's, with any marks left in. Raises InvalidTaskError."""
+    content = unwrap(sent).content
+    if isinstance(content, str):
+        return content
+    drafts = read_messages(content, "response")
+    return next((draft.text for draft in reversed(drafts) if draft.role == "assistant"), "")
 
 
 class Reader:
     """Reads responses, by the model families that we know and the operator's own."""
 
-    def __init__(self, families: Mapping[str, Any]) -> None:
-        self._families = families
+    def __init__(self, families: Mapping[str, Family]) -> None:
+        self._table = table_of(tuple(families.items()))
 
     def read(self, sent: Any, prompt: Prompt, reading: Reading) -> Response:
         """Read a response in any of its forms, in time linear in its length. Raises InvalidTaskError."""
-        written = text = str(_reading.response_text(sent))
-        annotated = sent if isinstance(sent, Mapping) else {}
-        tokens = None if annotated.get("tokens") is None else int(annotated["tokens"])
-        truncated = bool(annotated.get("truncated"))
-        thinking = ""
-        if reading.thinking != "none":
-            opening, closing = reading.thinking_tags
-            thinking, closed, text = text.rpartition(closing)
-            if opening in text or (not closed and prompt.text.rstrip().endswith(opening)):
-                return Response(written=written, unfinished="thinking_cut_off", tokens=tokens, truncated=truncated)
-            if not closed and reading.thinking == "required":
-                return Response(written=written, unfinished="thinking_missing", tokens=tokens, truncated=truncated)
-            thinking = thinking.removeprefix(opening)
-        text = _reading._without_template_tokens(text)
-        return Response(
-            text + _reading.tool_call_text(sent),
-            thinking,
-            written=_reading._without_template_tokens(written),
-            turns=(Turn("assistant", text, thinking),),
-            tokens=tokens,
-            truncated=truncated,
-        )
+        dialect = dialect_of(self._table, prompt.text, reading)
+        unwrapped = Unwrapped(sent) if isinstance(sent, str) else unwrap(sent)
+        if isinstance(unwrapped.content, str):
+            written, drafts = _read_text(str(unwrapped.content), dialect)
+        else:
+            written, drafts = _read_chat(unwrapped.content, dialect)
+        return _response(written, drafts, unwrapped, reading)
+
+
+def _read_text(text: str, dialect: Dialect) -> tuple[str, list[Draft]]:
+    """An assistant's text without the template's tokens at its ends, and the turns in it."""
+    written = dialect.table.trimmed(text, dialect.reading.thinking_tags)
+    return written, harmony_turns(written, dialect) or read_turns(written, dialect)
+
+
+def _read_chat(messages: Sequence[Any], dialect: Dialect) -> tuple[str, list[Draft]]:
+    """Messages written out as one text, and their turns."""
+    drafts: list[Draft] = []
+    pieces: list[str] = []
+    length = 0
+    for message in read_messages(messages, "response"):
+        if message.role == "user" and drafts and _is_tool_output(message, drafts[-1], dialect):
+            message.role = "tool"
+        header = _header(message.role, is_first=not pieces)
+        if message.role == "assistant":
+            written, read = _read_assistant(message, dialect)
+        else:
+            written = f"<tool_response>\n{message.text}\n</tool_response>" if message.role == "tool" else message.text
+            read = [message]
+        length += len(header)
+        for draft in read:
+            start, end = draft.place or (0, len(written))
+            draft.place = (length + start, length + end)
+        length += len(written)
+        pieces += [header, written]
+        drafts += read
+    return "".join(pieces), drafts
+
+
+def _header(role: str, *, is_first: bool) -> str:
+    """What stands before a message in Qwen's template, less the special tokens."""
+    if is_first and role == "assistant":
+        return ""
+    return "\nuser\n" if role == "tool" else f"\n{role}\n"
+
+
+def _is_tool_output(message: Draft, previous: Draft, dialect: Dialect) -> bool:
+    """Some agents hand a tool's output back as the user's message, in a template's marks."""
+    mark = dialect.table.result_opening.match(message.text)
+    return bool(previous.tool_calls and mark and not mark[0][0].isalpha())
+
+
+def _read_assistant(message: Draft, dialect: Dialect) -> tuple[str, list[Draft]]:
+    """One assistant's message written out, and its turns: its content may hold marks as a plain text does."""
+    opening, closing = dialect.reading.thinking_tags
+    if message.has_thought:
+        # A server has taken the thinking out, so the content cannot open any other family's.
+        rest = replace(dialect, opened=None, has_thought=True)
+        content = dialect.table.trimmed(message.text, (opening, closing))
+        drafts = read_turns(content, rest)
+    else:
+        was_parsed = message.tool_calls or message.broken_call
+        content, drafts = _read_text(message.text, replace(dialect, opened=None) if was_parsed else dialect)
+    first = drafts[0]
+    last = next(draft for draft in reversed(drafts) if draft.role == "assistant")
+    if message.tool_calls or message.broken_call:
+        last.tool_calls = ([] if last.has_bare_calls else last.tool_calls) + message.tool_calls
+        last.broken_call = message.broken_call or (None if last.has_bare_calls else last.broken_call)
+    last.images = message.images
+
+    thinking = ""
+    if message.has_thought:
+        is_empty = not (content.strip() or last.tool_calls or last.broken_call)
+        first.thinking = "\n\n".join(filter(None, (message.thinking, first.thinking)))
+        first.has_thought = True
+        first.is_cut_off |= is_empty and dialect.reading.thinking != "none"
+        thinking = opening + message.thinking + ("" if is_empty else closing)
+        for draft in drafts:
+            if draft.place:
+                draft.place = (0 if draft is first else draft.place[0] + len(thinking), draft.place[1] + len(thinking))
+    return thinking + content + "".join(map(_written_call, message.tool_calls)), drafts
+
+
+def _written_call(call: ToolCall) -> str:
+    document = f'{{"name": {json.dumps(call.name)}, "arguments": {call.arguments_json}}}'
+    escaped = document.replace("<", "\\u003c")  # so that an argument cannot end the call or the thinking
+    return f"\n<tool_call>\n{escaped}\n</tool_call>"
+
+
+def _response(written: str, drafts: list[Draft], unwrapped: Unwrapped, reading: Reading) -> Response:
+    own = drafts if len(drafts) == 1 and drafts[0].role == "assistant" else _since_last_user(drafts)
+    last = own[-1] if own else Draft("assistant", place=(0, 0))
+    calls: list[ToolCall] = []
+    broken_call = None
+    has_thought = False
+    for draft in own:
+        calls += draft.tool_calls
+        broken_call = broken_call or draft.broken_call
+        has_thought = has_thought or draft.has_thought
+    unfinished: Unfinished | None = None
+    if last.is_cut_off:
+        unfinished = "thinking_cut_off"
+    elif reading.thinking == "required" and not has_thought:
+        unfinished = "thinking_missing"
+    return Response(
+        text="" if unfinished else last.text,
+        thinking=last.thinking,
+        tool_calls=tuple(calls),
+        broken_call=broken_call,
+        written=written,
+        turns=tuple([draft.turn() for draft in drafts]),
+        unfinished=unfinished,
+        tokens=unwrapped.tokens,
+        truncated=unwrapped.truncated,
+        last_turn=None if last.place == (0, len(written)) else last.place,
+    )
+
+
+def _since_last_user(drafts: list[Draft]) -> list[Draft]:
+    """The assistant's turns that answer the last user's message which has an answer."""
+    own: list[Draft] = []
+    for draft in reversed(drafts):
+        if draft.role == "assistant":
+            own.append(draft)
+        elif draft.role == "user" and own:
+            break
+    return own[::-1]

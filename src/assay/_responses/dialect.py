@@ -1,0 +1,114 @@
+"""Decides which marks count in a response. What the task says comes first, since the policy cannot change that."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+from assay._errors import InvalidTaskError
+from assay._family_settings import Family, Pair
+from assay._responses.families import THINK
+from assay._responses.table import CallForm, Table
+from assay._text import shorten, suggestion
+
+
+class Reading(Struct, frozen=True):
+    """The options that say how a task's responses are read."""
+
+    thinking: Literal["auto", "required", "none"] = "auto"
+    thinking_tags: tuple[str, str] = THINK
+    family: str = "auto"
+
+
+@dataclass(slots=True)
+class Dialect:
+    """The marks that count in one response."""
+
+    table: Table
+    reading: Reading
+    prompt: str
+    family: Family | None
+    """None while nothing has told it."""
+    opened: Pair | None
+    """The marks of the thinking that the prompt left open."""
+    has_thought: bool = False
+    """Whether the thinking came apart from the text, which then cannot open any family's."""
+
+    @property
+    def has_own_tags(self) -> bool:
+        """Whether the task chose its thinking tags, which then are the only ones."""
+        return self.reading.thinking_tags != THINK
+
+    @property
+    def is_named(self) -> bool:
+        return self.reading.family != "auto"
+
+    def owns(self, form: CallForm) -> bool:
+        """Whether calls may be written so: the family does, or the prompt shows it, or no family is known."""
+        if self.family is None or any(marks.opening == form.opening for marks in self.family.calls):
+            return True
+        return form.opening in self.prompt
+
+    def thinking_marks(self, text: str) -> Pair | None:
+        """The one pair of thinking marks that counts in a turn. A turn that opens with a family's tells the family."""
+        tags = self.reading.thinking_tags
+        if self.opened or self.has_own_tags or self.has_thought:
+            return self.opened or tags
+        start = text.lstrip()
+        if start.startswith(tags[0]):
+            return tags
+        if self.family is None:
+            if not start.startswith(self.table.thinking_openings):
+                return tags
+            name, _ = next(found for opening, found in self.table.thinking.items() if start.startswith(opening))
+            self.family = self.table.families[name]
+        own = self.family.thinking
+        for pair in own:
+            if start.startswith(pair[0]):
+                return pair
+        for pair in own:
+            if pair[1] in text:
+                return pair
+        if tags[0] in text:
+            return tags
+        return own[0] if own else None
+
+
+def dialect_of(table: Table, prompt: str, reading: Reading) -> Dialect:
+    """What the options and the end of the prompt say. Raises InvalidTaskError for an unknown family."""
+    family = None
+    if reading.family != "auto":
+        family = table.families.get(reading.family)
+        if family is None:
+            hint = suggestion(reading.family, table.families)
+            raise InvalidTaskError(f"There is no model family {shorten(reading.family, 40)!r}.{hint}")
+    ending = prompt.rstrip()
+    tags = reading.thinking_tags
+    opened = tags if ending.endswith(tags[0]) else None
+    if ending.endswith(table.prompt_endings):
+        name, pair = _template_of(ending, table)
+        if family is None and name is not None:
+            family = table.families[name]
+        if tags == THINK:
+            opened = opened or pair
+    return Dialect(table, reading, prompt, family, opened)
+
+
+def _template_of(ending: str, table: Table) -> tuple[str | None, Pair | None]:
+    """The family whose template ends a prompt, and the marks of the thinking that it leaves open."""
+    name = opened = None
+    if header := _suffix(ending, table.headers):
+        return table.family_by_header[header], None
+    if opening := _suffix(ending, table.thinking_openings):
+        name, opened = table.thinking[opening]
+        if opened == THINK:
+            name = None  # many families share it
+    for _ in range(2):  # a template that switches thinking off writes both marks
+        ending = ending.removesuffix(_suffix(ending, table.thinking_marks)).rstrip()
+    return table.family_by_header.get(_suffix(ending, table.headers), name), opened
+
+
+def _suffix(text: str, marks: tuple[str, ...]) -> str:
+    if not text.endswith(marks):
+        return ""
+    return next(mark for mark in marks if text.endswith(mark))

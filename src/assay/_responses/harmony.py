@@ -1,0 +1,178 @@
+"""Reads gpt-oss's Harmony format, with its special tokens or as it looks when they were dropped in decoding.
+
+Each message has a header, which names its author, its channel and, for a call, the tool that it goes to.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from assay._responses.dialect import Dialect
+from assay._responses.parts import ToolCall
+from assay._responses.turns import Draft
+from assay._text import shorten
+
+_START = re.compile(r"\s*+(?:<\|start\|>)?(?:assistant)?(?: ?to=[\w.-]++ ?)?<\|channel\|>")
+_HEADER = re.compile(r"<\|(?:start|channel)\|>(?:(?!<\|(?:start|end)\|>).){0,300}?<\|message\|>")
+_STRIPPED_HEADER = re.compile(
+    r"assistant(?: to=(?P<early>[\w.-]{1,200}?))?(?P<channel>analysis|commentary|final)"
+    r"(?:(?<!final) to=(?P<late>[\w.-]{1,200}?)(?: ?json(?=\s*+\{)| code| |(?=\{))|(?(early) ?(?:json|code)?))"
+)
+_STRIPPED_CALL = r"(?:analysis|commentary) to=\w| ?to=functions\.|assistant(?:analysis|commentary|final| to=)"
+_STRIPPED_START = re.compile(rf"{_STRIPPED_CALL}|(?:analysis|commentary|final(?!ly))(?![ ,.:;])")
+# No word of prose, and no name in a program, runs into a sentence like this.
+_SURE_STRIPPED_START = re.compile(
+    rf"{_STRIPPED_CALL}|(?:analysis|final)(?:[A-Z][a-z'’]*+[,:]? (?![-+*/:=])|\\[\[(a-z]|[\u3040-\ud7ff])"
+    r"|analysis\d++ (?!=)|final(?:\d++|[A-Z])\.?\s*+\Z"
+)
+_CHANNEL = re.compile(r"<\|channel\|>\s*+(\w++)")
+_RECIPIENT = re.compile(r"to=([\w.-]++)")
+_AUTHOR = re.compile(r"<\|start\|>(?!assistant)")
+_INITIALS = frozenset("<acft \n")
+_TO_ASSISTANT = " to="
+
+
+class _Message(NamedTuple):
+    start: int
+    body_start: int
+    channel: str
+    recipient: str | None
+    is_from_tool: bool
+
+
+def harmony_turns(text: str, dialect: Dialect) -> list[Draft] | None:
+    """The turns of a text in this format; None if it is in another."""
+    family = dialect.family
+    if family is None and text[:1] not in _INITIALS:
+        return None
+    if (family and not family.channels) or dialect.has_own_tags:
+        return None
+    if dialect.opened:
+        if not family or dialect.opened not in family.thinking:
+            return None
+        has_tokens = "<|message|>" in text
+        first = [_Message(0, 0, "analysis", None, False)]
+        return _turns(text, first + list(_headers(text) if has_tokens else _stripped_headers(text, 0)), dialect)
+    if _START.match(text):
+        return _turns(text, list(_headers(text)), dialect)
+    if not _STRIPPED_START.match(text):
+        return None
+    if not (family or _SURE_STRIPPED_START.match(text) or _STRIPPED_HEADER.search(text)):
+        return None
+    author = "" if text.startswith("assistant") else "assistant " if text.startswith("to=") else "assistant"
+    return _turns(text, list(_stripped_headers(author + text, len(author))), dialect)
+
+
+def _headers(text: str) -> Iterator[_Message]:
+    previous_end = 0
+    for header in _HEADER.finditer(text):
+        is_first = not previous_end and _START.match(text)
+        start = 0 if is_first else header.start()  # the prompt holds the first header's beginning
+        fields = text[start : header.end()]
+        channel = _CHANNEL.search(fields)
+        recipient = _RECIPIENT.search(fields)
+        is_from_tool = bool(_AUTHOR.match(fields))
+        previous_end = header.end()
+        yield _Message(start, header.end(), channel[1] if channel else "", recipient and recipient[1], is_from_tool)
+
+
+def _stripped_headers(text: str, added: int) -> Iterator[_Message]:
+    """The headers of a text to which `added` characters were put in front, placed as if they had not been."""
+    called = ""
+    for header in _STRIPPED_HEADER.finditer(text):
+        start = header.start()
+        is_from_tool = text.endswith(called + _TO_ASSISTANT, 0, start)
+        if is_from_tool:
+            start -= len(called + _TO_ASSISTANT)
+        recipient = header["early"] or header["late"]
+        called = recipient or ""
+        yield _Message(max(start - added, 0), header.end() - added, header["channel"], recipient, is_from_tool)
+
+
+def _turns(text: str, messages: list[_Message], dialect: Dialect) -> list[Draft]:
+    messages = list(_genuine(messages))
+    builder = _Builder(text, dialect)
+    ends = [message.start for message in messages[1:]] + [len(text)]
+    for message, end in zip(messages, ends, strict=False):
+        builder.add(message, end)
+    return builder.finish(was_cut_in_header=not messages)
+
+
+def _genuine(messages: list[_Message]) -> Iterator[_Message]:
+    """The headers that begin a message. The others are text of the message that they stand in."""
+    was_called = False
+    has_output = False
+    for message in messages:
+        is_final = message.channel == "final" and not message.is_from_tool
+        if is_final and has_output and message is not messages[-1]:
+            continue  # the final message ends a response, so a tool printed this one
+        if message.is_from_tool and not was_called:
+            continue
+        yield message
+        if is_final:
+            return
+        has_output = message.is_from_tool
+        was_called = message.is_from_tool or message.recipient is not None
+
+
+class _Builder:
+    """Gathers messages into turns."""
+
+    def __init__(self, text: str, dialect: Dialect) -> None:
+        self._text = text
+        self._dialect = dialect
+        self._drafts: list[Draft] = []
+        self._draft: Draft | None = None
+        self._thoughts: list[str] = []
+        self._sayings: list[str] = []
+
+    def add(self, message: _Message, end: int) -> None:
+        body = self._dialect.table.trimmed(self._text[message.body_start : end])
+        if message.is_from_tool:
+            self._end_turn()
+            self._drafts.append(Draft("tool", body))
+            return
+        draft = self._draft = self._draft or Draft("assistant")
+        draft.place = (draft.place[0] if draft.place else message.start, end)
+        is_call = message.recipient is not None and message.channel != "final"
+        draft.is_cut_off = not is_call and message.channel not in ("final", "commentary")
+        if draft.is_cut_off:
+            self._thoughts.append(body)
+        elif message.recipient and is_call:
+            _add_call(draft, message.recipient, body)
+        else:
+            self._sayings.append(body)
+
+    def _end_turn(self) -> None:
+        draft = self._draft
+        if draft is None:
+            return
+        if self._dialect.reading.thinking == "none" and draft.place:
+            draft.text = self._dialect.table.trimmed(self._text[slice(*draft.place)])
+            draft.is_cut_off = False
+        else:
+            draft.text = "\n\n".join(self._sayings)
+            draft.thinking = "\n\n".join(self._thoughts)
+            draft.has_thought = bool(self._thoughts)
+        self._drafts.append(draft)
+        self._draft = None
+        self._thoughts = []
+        self._sayings = []
+
+    def finish(self, *, was_cut_in_header: bool) -> list[Draft]:
+        if was_cut_in_header:
+            self.add(_Message(0, 0, "analysis", None, False), len(self._text))
+        self._end_turn()
+        if len(self._drafts) == 1:
+            self._drafts[0].place = None
+        return self._drafts
+
+
+def _add_call(draft: Draft, recipient: str, body: str) -> None:
+    """A function takes JSON. A built-in tool, such as `python`, may take any text, which becomes its `input`."""
+    name = recipient.removeprefix("functions.")
+    takes_json = name != recipient or body.lstrip().startswith("{")
+    try:
+        draft.tool_calls.append(ToolCall.of(name, body if takes_json else {"input": body}))
+    except ValueError as error:
+        draft.broken_call = draft.broken_call or shorten(str(error))

@@ -1,0 +1,168 @@
+"""The families' marks, indexed for searching."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from assay._family_settings import LONGEST_MARK, Family, Pair, Syntax
+from assay._responses.families import FAMILIES
+
+# The shapes of most templates' tokens, so that an unlisted one does not spoil an answer either.
+_ANY_TOKEN = r"<\|[a-z_0-9]{1,40}\|>|<｜[^｜<>]{1,40}｜>"
+_CHANNEL_TOKENS = ("<|channel|>", "<|message|>")
+_MOST_HOPS = 24
+
+
+def is_wordy(mark: str) -> bool:
+    """Whether a mark begins with a letter, and so could be prose."""
+    return mark[0].isalpha()
+
+
+def any_of(marks: Iterable[str]) -> str:
+    """A pattern for the longest of these texts that fits."""
+    return "|".join(map(re.escape, sorted(set(marks), key=lambda mark: (-len(mark), mark)))) or "(?!)"
+
+
+class Finder:
+    """Tells whether a text holds any of some marks, many times quicker than one pattern for them all."""
+
+    def __init__(self, marks: Iterable[str]) -> None:
+        by_initial: dict[str, list[str]] = {}
+        for mark in marks:
+            by_initial.setdefault(mark[0], []).append(mark)
+        self._groups = [(initial, group, re.compile(any_of(group))) for initial, group in by_initial.items()]
+
+    def is_in(self, text: str) -> bool:
+        for initial, group, pattern in self._groups:
+            if initial not in text:
+                continue
+            found = group[0] in text if len(group) == 1 else _hop_to(pattern, initial, text)
+            if found:
+                return True
+        return False
+
+
+def _hop_to(pattern: re.Pattern[str], initial: str, text: str) -> bool:
+    """Look for a pattern at each `initial`. `find` outruns a pattern's own search while these are few."""
+    position = -1
+    for _ in range(_MOST_HOPS):
+        position = text.find(initial, position + 1)
+        if position < 0:
+            return False
+        if pattern.match(text, position):
+            return True
+    return pattern.search(text, position) is not None
+
+
+@dataclass(slots=True)
+class CallForm:
+    """What may follow one opening of a call, in all the families that use it."""
+
+    opening: str
+    closing: str | None
+    syntaxes: list[Syntax] = field(default_factory=list)
+    result_openings: set[str] = field(default_factory=set)
+
+
+class Table:
+    """The marks of some families, together."""
+
+    def __init__(self, families: Mapping[str, Family]) -> None:
+        self.families = families
+        members = families.values()
+        self._index_thinking()
+        self._index_calls()
+        self.results = dict(pair for family in members for pair in family.results)
+        self.result_opening = re.compile(any_of(self.results))
+
+        headers = [header for family in members for header in family.headers]
+        self.family_by_header = {
+            header.rstrip(): name
+            for name, family in families.items()
+            for header in family.headers
+            if not is_wordy(header)
+        }
+        self.headers = tuple(self.family_by_header)
+        end_tokens = [token for family in members for token in family.end_tokens]
+        self.prompt_endings = (*self.headers, *self.thinking_marks)
+
+        token = f"{any_of(end_tokens)}|{_ANY_TOKEN}"
+        self.gap = re.compile(rf"(?:\s|{token})*+")
+        """What may stand between two parts of a turn without being text."""
+        self.next_header = re.compile(rf"(?:\s|(?!{any_of(headers)})(?:{token}))*+(?:{any_of(headers)})\n?")
+        # A thinking mark or a call's may have a token's shape, and must outlive the cleaning.
+        kept = any_of([*self.thinking_marks, *self.call_forms, *self._call_closings(), *_CHANNEL_TOKENS])
+        self._leading = re.compile(rf"{any_of(self.headers)}|(?!{kept})(?:{token})")
+        self._token = re.compile(rf"(?!{kept})(?:{token})")
+        self._token_initials = {"<"} | {token[0] for token in end_tokens}
+        self._token_finals = {">"} | {token[-1] for token in end_tokens}
+        self._end_tokens = tuple(sorted(set(end_tokens), key=len, reverse=True))
+        self._initials = self._token_initials | {header[0] for header in self.headers}
+
+    def _index_thinking(self) -> None:
+        self.thinking: dict[str, tuple[str, Pair]] = {}
+        """By its opening, each pair of thinking marks that tells a family, with that family's name."""
+        for name, family in self.families.items():
+            for pair in family.thinking:
+                if not is_wordy(pair[0]):
+                    self.thinking[pair[0].strip()] = (name, pair)
+        self.thinking_openings = tuple(self.thinking)
+        self.thinking_marks = tuple(mark.strip() for _, pair in self.thinking.values() for mark in pair)
+
+    def _index_calls(self) -> None:
+        self.call_forms: dict[str, CallForm] = {}
+        self.bare_calls: list[Syntax] = []
+        for family in self.families.values():
+            self.bare_calls += [syntax for syntax in family.bare_calls if syntax not in self.bare_calls]
+            for marks in family.calls:
+                form = self.call_forms.setdefault(marks.opening, CallForm(marks.opening, marks.closing))
+                form.syntaxes.append(marks.syntax)
+                form.result_openings.update(opening for opening, _ in family.results)
+        self.call_opening = re.compile(any_of(self.call_forms))
+        self.call_finder = Finder(self.call_forms)
+
+    def _call_closings(self) -> list[str]:
+        return [form.closing for form in self.call_forms.values() if form.closing]
+
+    def all_marks(self) -> list[str]:
+        marks = [*self.call_forms, *self._call_closings()]
+        for family in self.families.values():
+            marks += [*family.headers, *family.end_tokens]
+            marks += [mark for pair in (*family.thinking, *family.results) for mark in pair]
+        return marks
+
+    def trimmed(self, text: str, kept: tuple[str, ...] = ()) -> str:
+        """A text without the template's tokens at its ends, but for those in `kept`.
+
+        Tokens inside stay: a program may hold one in a string.
+        """
+        start = 0
+        if text[:1] in self._initials:
+            while not text.startswith(kept, start) and (leading := self._leading.match(text, start)):
+                start = leading.end()
+        end = len(text)
+        probe = len(text.rstrip())
+        while probe > start and text[probe - 1] in self._token_finals:
+            token_start = self._token_ending_at(text, start, probe)
+            if token_start < 0 or text.endswith(kept, start, probe):
+                break
+            end = probe = token_start
+            while probe > start and text[probe - 1].isspace():
+                probe -= 1
+        return text[start:end]
+
+    def _token_ending_at(self, text: str, start: int, end: int) -> int:
+        """Where the token that ends at `end` begins, or -1."""
+        if text.endswith(self._end_tokens, start, end):
+            return end - next(len(token) for token in self._end_tokens if text.endswith(token, start, end))
+        opening = text.rfind("<", max(start, end - LONGEST_MARK), end)
+        return opening if opening >= 0 and self._token.fullmatch(text, opening, end) else -1
+
+
+@lru_cache(maxsize=16)
+def table_of(own: tuple[tuple[str, Family], ...]) -> Table:
+    """The known families with an operator's own, which win where two use one mark."""
+    replaced = dict(own)
+    known = {name: family for name, family in FAMILIES.items() if name not in replaced}
+    return Table(known | replaced)

@@ -1,0 +1,118 @@
+"""Takes an assistant's text apart: its thinking, what it says and its tool calls, turn by turn."""
+
+from dataclasses import dataclass, field
+
+from assay._family_settings import Pair
+from assay._responses.calls import BARE_START, Quotes, Span, bare_calls, marked_calls
+from assay._responses.dialect import Dialect
+from assay._responses.flattened import exchanges
+from assay._responses.parts import Image, ToolCall, Turn
+from assay._responses.table import is_wordy
+
+
+@dataclass(slots=True)
+class Draft:
+    """A turn while it is being read."""
+
+    role: str
+    text: str = ""
+    thinking: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    images: tuple[Image, ...] = ()
+    tool_call_id: str | None = None
+    broken_call: str | None = None
+    has_bare_calls: bool = False
+    """Whether its calls, or its broken one, were read from an answer with no marks."""
+    has_thought: bool = False
+    """Whether it closed some thinking, however short."""
+    is_cut_off: bool = False
+    """Whether it ends while thinking."""
+    place: tuple[int, int] | None = None
+    """Where it stands in the text that it was read from. None if it is all of it."""
+
+    def turn(self) -> Turn:
+        return Turn(self.role, self.text, self.thinking, tuple(self.tool_calls), self.images, self.tool_call_id)
+
+
+def read_turns(text: str, dialect: Dialect) -> list[Draft]:
+    """The turns in a text that an assistant began, which has no template's tokens at its ends."""
+    marks = dialect.thinking_marks(text)
+    is_open = dialect.opened is not None
+    has_call_marks = dialect.table.call_finder.is_in(text)
+    if not has_call_marks:
+        draft = _turn(text, [], marks, is_open, dialect)
+        if not BARE_START.match(draft.text) and not BARE_START.match(text):
+            return [draft]
+
+    drafts: list[Draft] = []
+    for start, end, outputs in exchanges(text, dialect):
+        said = dialect.table.trimmed(text[start:end], dialect.reading.thinking_tags)
+        if drafts and not is_open:
+            marks = dialect.thinking_marks(said)
+        spans = marked_calls(said, dialect) if has_call_marks else []
+        draft = _turn(said, spans, marks, is_open, dialect)
+        is_open = draft.is_cut_off
+        if is_open and outputs:  # it called a tool while thinking, and thinks on
+            draft.tool_calls = [call for span in spans for call in span.calls]
+        if end - start < len(text):
+            draft.place = (start, end)
+        drafts.append(draft)
+        drafts += [Draft("tool", output) for output in outputs]
+    return drafts
+
+
+def _turn(text: str, spans: list[Span], marks: Pair | None, is_open: bool, dialect: Dialect) -> Draft:
+    draft = Draft("assistant")
+    last_calls = _start_of_last_calls(text, spans, dialect) if spans else len(text)
+    start = 0
+    if marks and dialect.reading.thinking != "none":
+        opening, closing = marks
+        # A mark in the arguments of the calls that end the turn is only text.
+        closed_at = text.rfind(closing, 0, last_calls)
+        if closed_at >= 0:
+            start = closed_at + len(closing)
+            draft.has_thought = True
+        if is_wordy(opening) and not dialect.has_own_tags:
+            opens = text.startswith(opening, start)
+        else:
+            opens = text.find(opening, start, last_calls) >= 0
+        draft.is_cut_off = opens or (is_open and closed_at < 0)
+        if draft.is_cut_off or draft.has_thought:
+            thinking = text if draft.is_cut_off else text[:closed_at]
+            draft.thinking = thinking.lstrip().removeprefix(opening).strip("\n")
+        if draft.is_cut_off:
+            return draft
+
+    if spans and spans[-1].start >= start:
+        _take_calls(draft, text, start, [span for span in spans if span.start >= start], last_calls, dialect)
+    else:
+        draft.text = dialect.table.trimmed(text[start:]) if start else text
+        draft.tool_calls, draft.broken_call = bare_calls(draft.text, dialect)
+        draft.has_bare_calls = True
+    return draft
+
+
+def _start_of_last_calls(text: str, spans: list[Span], dialect: Dialect) -> int:
+    """Where the well-formed calls begin that end a turn."""
+    start = len(text)
+    for span in reversed(spans):
+        if span.problem or not dialect.table.gap.fullmatch(text, span.end, start):
+            break
+        start = span.start
+    return start
+
+
+def _take_calls(draft: Draft, text: str, start: int, spans: list[Span], last_calls: int, dialect: Dialect) -> None:
+    """Move a turn's calls out of its text. One that is broken, quoted or another family's hides nothing, and stays."""
+    own = {opening for opening, form in dialect.table.call_forms.items() if dialect.owns(form)}
+    quotes = Quotes(text, start)
+    pieces = []
+    for span in spans:
+        draft.tool_calls += span.calls
+        draft.broken_call = draft.broken_call or span.problem
+        is_quoted = quotes.hold(span) and span.start < last_calls
+        if not span.problem and not is_quoted and span.form.opening in own:
+            pieces.append(text[start : span.start])
+            start = span.end
+    said = dialect.table.trimmed("".join(pieces) + text[start:])
+    draft.text = said.strip() if pieces else said
