@@ -154,6 +154,7 @@ class _Builder:
             draft.text = "\n\n".join(self._sayings)
             draft.thinking = "\n\n".join(self._thoughts)
             draft.has_thought = bool(self._thoughts)
+            draft.has_family_thinking = draft.has_thought and not draft.is_cut_off
         self._drafts.append(draft)
         self._draft = None
         self._thoughts = []

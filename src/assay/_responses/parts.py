@@ -117,5 +117,9 @@ class Response(Struct, frozen=True, omit_defaults=True):
     """Why there is no final answer at all."""
     tokens: int | None = None
     truncated: bool = False
+    text_with_calls: str | None = None
+    """The final answer with its tool calls left in, if any were taken out."""
+    has_family_thinking: bool = False
+    """Whether the last turn begins with one block of thinking in its family's own marks, not in the task's tags."""
     last_turn: tuple[int, int] | None = None
     """Where in `written` the last assistant turn starts and ends. None if that is all of it."""

@@ -118,6 +118,9 @@ def _read_assistant(message: Draft, dialect: Dialect) -> tuple[str, list[Draft]]
         last.tool_calls = ([] if last.has_bare_calls else last.tool_calls) + message.tool_calls
         last.broken_call = message.broken_call or (None if last.has_bare_calls else last.broken_call)
     last.images = message.images
+    calls = "".join(map(_written_call, message.tool_calls))
+    if calls:
+        last.text_with_calls = ((last.text_with_calls or last.text) + calls).lstrip("\n")
 
     thinking = ""
     if message.has_thought:
@@ -129,7 +132,7 @@ def _read_assistant(message: Draft, dialect: Dialect) -> tuple[str, list[Draft]]
         for draft in drafts:
             if draft.place:
                 draft.place = (0 if draft is first else draft.place[0] + len(thinking), draft.place[1] + len(thinking))
-    return thinking + content + "".join(map(_written_call, message.tool_calls)), drafts
+    return thinking + content + calls, drafts
 
 
 def _written_call(call: ToolCall) -> str:
@@ -163,6 +166,8 @@ def _response(written: str, drafts: list[Draft], unwrapped: Unwrapped, reading: 
         unfinished=unfinished,
         tokens=unwrapped.tokens,
         truncated=unwrapped.truncated,
+        text_with_calls=None if unfinished else last.text_with_calls,
+        has_family_thinking=last.has_family_thinking,
         last_turn=None if last.place == (0, len(written)) else last.place,
     )
 

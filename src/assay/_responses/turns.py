@@ -21,6 +21,8 @@ class Draft:
     images: tuple[Image, ...] = ()
     tool_call_id: str | None = None
     broken_call: str | None = None
+    text_with_calls: str | None = None
+    has_family_thinking: bool = False
     has_bare_calls: bool = False
     """Whether its calls, or its broken one, were read from an answer with no marks."""
     has_thought: bool = False
@@ -66,23 +68,10 @@ def _turn(text: str, spans: list[Span], marks: Pair | None, is_open: bool, diale
     last_calls = _start_of_last_calls(text, spans, dialect) if spans else len(text)
     start = 0
     if marks and dialect.reading.thinking != "none":
-        opening, closing = marks
         # A mark in the arguments of the calls that end the turn is only text.
-        closed_at = text.rfind(closing, 0, last_calls)
-        if closed_at >= 0:
-            start = closed_at + len(closing)
-            draft.has_thought = True
-        if is_wordy(opening) and not dialect.has_own_tags:
-            opens = text.startswith(opening, start)
-        else:
-            opens = text.find(opening, start, last_calls) >= 0
-        draft.is_cut_off = opens or (is_open and closed_at < 0)
-        if draft.is_cut_off or draft.has_thought:
-            thinking = text if draft.is_cut_off else text[:closed_at]
-            draft.thinking = thinking.lstrip().removeprefix(opening).strip("\n")
+        start = _take_thinking(draft, text, last_calls, marks, is_open, dialect)
         if draft.is_cut_off:
             return draft
-
     if spans and spans[-1].start >= start:
         _take_calls(draft, text, start, [span for span in spans if span.start >= start], last_calls, dialect)
     else:
@@ -90,6 +79,29 @@ def _turn(text: str, spans: list[Span], marks: Pair | None, is_open: bool, diale
         draft.tool_calls, draft.broken_call = bare_calls(draft.text, dialect)
         draft.has_bare_calls = True
     return draft
+
+
+def _take_thinking(draft: Draft, text: str, end: int, marks: Pair, is_open: bool, dialect: Dialect) -> int:
+    """Read all up to the last closing mark before `end` as thinking, and return where the answer starts."""
+    opening, closing = marks
+    is_tagged = marks == dialect.reading.thinking_tags
+    closed_at = text.rfind(closing, 0, end) if closing[0] in text else -1
+    draft.has_thought = closed_at >= 0
+    start = closed_at + len(closing) if draft.has_thought else 0
+    if is_wordy(opening) and not is_tagged:
+        opens_again = text.startswith(opening, start)
+    else:
+        opens_again = opening[0] in text and text.find(opening, start, end) >= 0
+    draft.is_cut_off = opens_again or (is_open and not draft.has_thought)
+    if not draft.is_cut_off and not draft.has_thought:
+        return 0
+
+    thinking = (text if draft.is_cut_off else text[:closed_at]).lstrip()
+    draft.thinking = thinking.removeprefix(opening).strip("\n")
+    if not is_tagged and not draft.is_cut_off:
+        is_one_block = opening not in draft.thinking and closing not in draft.thinking
+        draft.has_family_thinking = is_one_block and (is_open or thinking.startswith(opening))
+    return start
 
 
 def _start_of_last_calls(text: str, spans: list[Span], dialect: Dialect) -> int:
@@ -106,6 +118,7 @@ def _take_calls(draft: Draft, text: str, start: int, spans: list[Span], last_cal
     """Move a turn's calls out of its text. One that is broken, quoted or another family's hides nothing, and stays."""
     own = {opening for opening, form in dialect.table.call_forms.items() if dialect.owns(form)}
     quotes = Quotes(text, start)
+    answer_start = start
     pieces = []
     for span in spans:
         draft.tool_calls += span.calls
@@ -116,3 +129,5 @@ def _take_calls(draft: Draft, text: str, start: int, spans: list[Span], last_cal
             start = span.end
     said = dialect.table.trimmed("".join(pieces) + text[start:])
     draft.text = said.strip() if pieces else said
+    if pieces:
+        draft.text_with_calls = dialect.table.trimmed(text[answer_start:])

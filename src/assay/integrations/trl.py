@@ -10,7 +10,7 @@ from typing import Any
 
 from assay._contract import Result
 from assay._errors import AssayError
-from assay._reading import response_text
+from assay._responses import response_text
 from assay._settings import Config
 from assay.integrations._link import Link
 from assay.integrations._no_grade import checked_fallback

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from assay._reading import prompt_text
+from assay._responses import prompt_text
 from assay._text import shorten
 
 GRAM = 8

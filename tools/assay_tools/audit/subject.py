@@ -11,7 +11,7 @@ from assay import _json
 from assay._contract import Result
 from assay._errors import InvalidTaskError, OutageError
 from assay._files.names import field_of
-from assay._reading import prompt_text, response_text
+from assay._responses import prompt_text, response_text
 from assay._transport import encode_fields
 from assay.grading import Options
 from assay.grading.audit import Audit
