@@ -8,7 +8,6 @@ plugins:
   positional_only: more_graders:positional_only
   any_arguments: more_graders:any_arguments
   with_default: more_graders:with_default
-  with_default_options: more_graders:with_default_options
   with_bound_argument: more_graders:with_bound_argument
   echoes_prompt: more_graders:echoes_prompt
   callable_object: more_graders:callable_object

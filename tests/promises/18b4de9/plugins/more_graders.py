@@ -39,10 +39,6 @@ def with_default(output, target, bonus=0.5):
     return bonus if output == target else 0
 
 
-def with_default_options(output, target, options=("Bern",)):
-    return output == target or output in options
-
-
 with_bound_argument = partial(with_default, bonus=0.25)
 
 
