@@ -5,7 +5,7 @@ import signal
 import time
 from pathlib import Path
 
-from assay._grader import Grade, Grader, Options
+from assay.grading import Grade, Grader, Options
 
 GIVE_UP_S = 30
 

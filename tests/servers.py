@@ -1,8 +1,10 @@
 """Real servers for tests and benchmarks, each on a free loopback port."""
 
+import json
 import re
 import socket
 import subprocess
+import time
 from contextlib import ExitStack, suppress
 
 import httpx
@@ -89,6 +91,11 @@ class Cluster(ExitStack):
         command = [*ASSAY, "worker", "--redis", self.redis.url, "--workers", workers]
         command += ["--services", services] if services else []
         return self.enter_context(Worker(self._log("worker"), command, **variables))
+
+    def pretend_to_be_a_worker(self, service, slots=1):
+        """So that gateways send chunks, which nobody takes."""
+        presence = {"format": 1, "at": time.time() + 60, "slots": slots, "generation": "", "taken": 0}
+        self.redis.client.hset(f"assay:workers:{service}", "idle", json.dumps(presence))
 
     def _log(self, kind):
         return self._folder / f"{kind}-{len(list(self._folder.glob('*.log')))}.log"

@@ -19,11 +19,18 @@ class Asked(NamedTuple):
 
     @property
     def text(self):
-        return self.body["messages"][-1]["content"]
+        content = self.body["messages"][-1]["content"]
+        return content if isinstance(content, str) else content[-1]["text"]
+
+    @property
+    def images(self):
+        contents = [message["content"] for message in self.body["messages"] if isinstance(message["content"], list)]
+        return [part for content in contents for part in content if part["type"] == "image_url"]
 
     @property
     def key(self):
-        return re.search(r'Its second key is "(\w+)"[^\n]*\Z', self.text)[1]
+        named = re.search(r'Its second key is "(\w+)"[^\n]*\Z', self.text)
+        return named[1] if named else "verdict"
 
     @property
     def quoted(self):
@@ -83,7 +90,8 @@ class StandIn:
         self.asked.append(asked)
         self.busy += 1
         self.most_busy = max(self.most_busy, self.busy)
-        greeted = "messages" in asked.body and asked.text == "Hello."  # Assay checks that we take anything at all
+        # Assay checks that we take anything at all.
+        greeted = "messages" in asked.body and asked.text == "Hello." and not asked.images
         reply = completion("Hello.") if greeted else self.answer(asked)
         if isinstance(reply, Slow):
             await asyncio.wait([left := asyncio.ensure_future(receive())], timeout=reply.seconds)

@@ -116,14 +116,11 @@ def test_the_settings_of_models(tmp_path):
         assert (settings := load_settings(tmp_path / "assay.yaml")).models or settings.templates
 
 
-def test_both_ways_to_add_a_grader(tmp_path, monkeypatch):
-    (tmp_path / "my_graders.py").write_text(blocks(ROOT / "docs" / "configuration.md", "python")[0])
-    (tmp_path / "assay.yaml").write_text(
-        blocks(ROOT / "docs" / "configuration.md", "yaml")[0] + "  anagram: anagram:AnagramGrader"
-    )
-    (tmp_path / "anagram.py").write_text(blocks(ROOT / "docs" / "architecture.md", "python")[0])
+def test_a_function_as_a_grader(tmp_path, monkeypatch):
+    page = ROOT / "docs" / "own-graders.md"
+    (tmp_path / "my_graders.py").write_text(blocks(page, "python")[0])
+    (tmp_path / "assay.yaml").write_text(blocks(page, "yaml")[0])
     monkeypatch.syspath_prepend(tmp_path)
-    group = {"reference": "listen", "responses": ["silent", "level"]}
     with assay.Client(workers=1, config=tmp_path / "assay.yaml") as client:
-        results = client.score([group | {"grader": name} for name in ("anagram", "palindrome")])
-    assert [each.reward for each in results] == [1, 0, 0, 1]
+        results = client.score([{"grader": "palindrome", "responses": ["silent", "level"]}])
+    assert [result.reward for result in results] == [0, 1]

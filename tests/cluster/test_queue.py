@@ -10,7 +10,6 @@ import httpx
 import pytest
 
 from assay._settings import Settings
-from assay_engine.queue import broker
 from assay_engine.queue.dispatcher import QueueDispatcher
 from assay_engine.scoring import Engine
 from assay_gateway.jobs.redis_store import RedisStore
@@ -23,11 +22,6 @@ from servers import Cluster
 def cluster(tmp_path):
     with Cluster(tmp_path) as started:
         yield started
-
-
-def pretend_to_be_a_worker(cluster, service, slots=1):
-    presence = {"format": 1, "at": time.time() + 60, "slots": slots, "generation": "", "taken": 0}
-    cluster.redis.client.hset(broker.workers_key(service), "idle", json.dumps(presence))
 
 
 def test_gateways_share_workers_and_a_missing_service_blocks_no_other(cluster):
@@ -57,17 +51,17 @@ def test_single_requests_are_gathered_into_json_that_holds_their_tests_once(clus
         for number in range(8):
             threads.submit(gateway.score, {"grader": "code", "response": str(number), "reference": reference})
         wait_until(lambda: gateway.metric("assay_backlog") == 8)
-        pretend_to_be_a_worker(cluster, "sandbox")
+        cluster.pretend_to_be_a_worker("sandbox")
         message = json.loads(cluster.redis.client.brpop("assay.sandbox", 4)[1])
         gateway.kill()
     assert message["content-type"] == "application/json"
     ((chunk,), *_) = json.loads(base64.b64decode(message["body"]))
     (group,) = chunk["groups"]
-    assert (chunk["format"], sorted(group["responses"])) == (1, list("01234567"))
+    assert (chunk["format"], sorted(group["responses"])) == (2, list("01234567"))
 
 
 def test_a_small_request_waits_behind_few_of_a_large_ones_judgements(cluster):
-    pretend_to_be_a_worker(cluster, "rm", slots=32)
+    cluster.pretend_to_be_a_worker("rm", slots=32)
     with closing(Engine(Settings(), QueueDispatcher(cluster.redis.url, ["rm"], Settings()))) as engine:
         engine.submit([{"grader": "judge", "response": str(number)} for number in range(1000)])
         wait_until(lambda: cluster.redis.client.llen("assay.rm") > 1)

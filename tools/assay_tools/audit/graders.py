@@ -4,12 +4,11 @@ import pkgutil
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from assay_engine.registry import Registry
-
 from assay._errors import OutageError
 from assay._settings import Settings
 from assay.grading import Grader
 from assay.grading.audit import Audit
+from assay_engine.registry import Registry
 
 
 class Part(NamedTuple):

@@ -2,7 +2,7 @@ import pytest
 
 import assay
 from assay_engine.registry import registry
-from helpers import PLUGINS, math_task
+from helpers import PLUGINS
 
 
 @pytest.fixture(scope="module")
