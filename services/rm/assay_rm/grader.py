@@ -6,11 +6,12 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
-from assay.grading import Grade, Grader, Options, ReferenceT, Response, Turn
+from assay.grading import Grade, Grader, Options, ReferenceT, Response, ToolCall, Turn
 from assay.grading.chat import chat_messages
+from assay.grading.marks import defused
 from assay.grading.services import ModelKind
-from assay_rm.defusing import defused_turn
 from assay_rm.exchange import SHORTEST_REPLY, Exchange, Reply
 from assay_rm.models.model import Tokens, usage
 
@@ -61,9 +62,20 @@ class ModelGrader(Grader[ReferenceT, ModelOptionsT], Generic[ReferenceT, ModelOp
         """The prompt and the response as the chat messages that a reward model expects."""
         prompt_turns = self.exchange.prompt_turns or (Turn("user", self.prompt),)
         own_turns = reply.turns or (Turn("assistant", reply.text),)
-        return chat_messages([*prompt_turns, *(defused_turn(turn, self.settings) for turn in own_turns)])
+        return chat_messages([*prompt_turns, *map(self._defused, own_turns)])
 
     def cost(self, spent: Iterable[Tokens]) -> dict[str, Any]:
         """What every result's `details` say of how its model was asked."""
         note = {"images_left_out": True} if self.exchange.images_left_out else {}
         return usage(self.model.name, spent) | note
+
+    def _defused(self, turn: Turn) -> Turn:
+        """A turn with no control token in its text or its calls."""
+
+        def safe(text: str) -> str:
+            return defused(text, self.settings)
+
+        calls = [
+            ToolCall(safe(call.name), safe(call.arguments_json), call.id and safe(call.id)) for call in turn.tool_calls
+        ]
+        return replace(turn, text=safe(turn.text), tool_calls=tuple(calls))

@@ -19,7 +19,7 @@ View = str | Response
 """A response as its grader sees it: the final answer alone, or the whole."""
 
 
-class TaskContext(Struct, frozen=True, omit_defaults=True):
+class TaskContext(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """The parts of a task that a grader gets only if it has declared that it needs them."""
 
     messages: tuple[Turn, ...] = ()

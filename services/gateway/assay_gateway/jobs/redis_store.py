@@ -10,7 +10,8 @@ from assay_engine.queue import broker
 from assay_gateway.jobs.store import JobState, Submission, job_state
 from assay_gateway.service.refusals import UnavailableError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has the same keys. Its gateways would misread today's responses, and so must leave these jobs alone."""
 CLAIM_S = 4
 _UNFINISHED = "assay:jobs:unfinished"
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import Meta
 
 from assay.grading import Grade, RejectedError, Response, shorten
+from assay.grading.marks import defused
 from assay_rm import steps
-from assay_rm.defusing import defused
 from assay_rm.exchange import Reply
 from assay_rm.grader import ModelGrader
 from assay_rm.judging.options import Criteria, JudgeOptions

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from assay.grading import Image, InvalidTaskError, shorten, suggestion
 from assay.grading.chat import image_part
-from assay_rm.defusing import defused
+from assay.grading.marks import defused
 from assay_rm.exchange import Exchange, Reply
 from assay_rm.judging.fences import VERDICT_KEY
 from assay_rm.judging.prompts import TEMPLATES, render
@@ -78,7 +78,7 @@ class Panel:
         }
         if chances:
             body |= {"logprobs": True, "top_logprobs": _ALTERNATIVES}
-        read = partial(read_judgement, form=form, key=key, budget=budget)
+        read = partial(read_judgement, form=form, key=key, budget=budget, settings=self._settings)
         # A request for each sample, since some servers ignore `n`.
         asking = (self._model.ask("chat", body | {"seed": seed}, read) for seed in range(self._samples))
         return Votes(await together(asking))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from assay.grading import Image, Settings, Turn
-from assay_rm.defusing import defused
+from assay.grading.marks import defused
 from assay_rm.exchange import Reply
 from assay_rm.judging.fences import Fence
 

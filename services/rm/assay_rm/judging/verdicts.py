@@ -12,7 +12,8 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from assay.grading import shorten
+from assay.grading import Settings, shorten
+from assay.grading.marks import final_text
 from assay_rm.models.failures import CutShortError, UnreadableError
 
 REASON_CHARS = 600
@@ -108,13 +109,15 @@ class _Reply(Struct):
     usage: _Usage | None = None
 
 
-def read_judgement(reply: Any, form: Form[_V], key: str, budget: int) -> Judgement[_V]:
+def read_judgement(reply: Any, form: Form[_V], key: str, budget: int, settings: Settings) -> Judgement[_V]:
+    """Read the verdict under `key` in a chat completion. Raises UnreadableError."""
     try:
         checked = msgspec.convert(reply, _Reply)
         choice = checked.choices[0]
     except (msgspec.ValidationError, IndexError):
         raise UnreadableError("the reply is not a chat completion") from None
-    text, ending = _spoken(choice.message), (choice.finish_reason or "").lower()
+    text = _spoken(choice.message, settings)
+    ending = (choice.finish_reason or "").lower()
     if ending == "length":
         if checked.usage and 0 < (used := checked.usage.completion_tokens or 0) < budget:
             raise CutShortError(used)
@@ -135,14 +138,14 @@ def read_judgement(reply: Any, form: Form[_V], key: str, budget: int) -> Judgeme
     )
 
 
-def _spoken(message: _Message) -> str:
-    """Less the thinking. A tag inside the verdict's own object is only text."""
+def _spoken(message: _Message, settings: Settings) -> str:
+    """What a judge said, less its thinking. A mark inside the verdict's own object is only text."""
     content = message.content or ""
     text = content if isinstance(content, str) else "".join(part.text for part in content if part.type == "text")
     for rest in (text, text.partition("</think>")[2]):
         if _as_object(rest):
             return rest
-    return text.rpartition("</think>")[2].partition("<think>")[0]
+    return final_text(text, settings)
 
 
 def _as_object(text: str) -> dict[str, Any]:
