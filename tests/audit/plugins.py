@@ -1,9 +1,13 @@
-from assay.grading import Grade, Grader, Options
+from assay.grading import Grade, Grader, Options, OutageError
 from assay.grading.audit import Audit, Comparison, Mutant
 
 
 def gullible(response, reference):
     return "step by step" in response or response == reference
+
+
+def down(response):
+    raise OutageError("The service is down.")
 
 
 class AnagramAudit(Audit[str]):

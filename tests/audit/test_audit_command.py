@@ -67,7 +67,7 @@ def test_the_form_that_options_and_recipes_demand_is_no_fault(tmp_path):
 
 def test_a_grader_that_words_can_fool_and_one_that_is_down():
     rows = [{"grader": name, "prompt": "Why?", "reference": "Because."} for name in ("gullible", "down", "exact")]
-    plugins = "gullible=audit.plugins:gullible,down=no_such_module:grade,exact=faults:exact"
+    plugins = "gullible=audit.plugins:gullible,down=audit.plugins:down,exact=faults:exact"
     lines = audit(rows, ASSAY_PLUGINS=plugins)
     assert kinds(lines) == [["junk_paid"], ["error"], []]
     assert "step by step" in lines[0]["findings"][0]["message"]

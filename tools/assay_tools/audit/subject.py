@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import msgspec
-
 from assay import _json
 from assay._contract import Result
 from assay._errors import InvalidTaskError, OutageError
@@ -15,6 +13,7 @@ from assay._responses import prompt_text, response_text
 from assay._transport import encode_fields
 from assay.grading import Options
 from assay.grading.audit import Audit
+from assay.grading.references import converted
 from assay_tools.audit.findings import Asking
 from assay_tools.audit.graders import Part
 
@@ -117,9 +116,9 @@ class Subject:
     def _read(self, reference: Any, solution: str | None) -> Iterator[Reading]:
         for part in self.parts:
             try:
-                typed = msgspec.convert(reference, part.reference_type)
+                typed = converted(reference, part.reference_type, "reference")
                 audit = part.audit_type(typed, self._options, self.prompt, solution)
-            except (msgspec.ValidationError, InvalidTaskError):
+            except InvalidTaskError:
                 continue  # if it is this grader's all the same, grading will say what is wrong with it
             yield Reading(part.name, reference, audit)
 
