@@ -1,5 +1,6 @@
 """The library's way in. Both clients are thin: they hand a batch to a transport and wait for its future."""
 
+import logging
 import os
 import threading
 import weakref
@@ -10,11 +11,14 @@ from typing import Any, Self
 
 from assay._contract import Messages, Response, Result, Task
 from assay._errors import AssayError
+from assay._no_answer import NoAnswerWatch
 from assay._open_transport import open_transport
 from assay._settings import Config, Settings, load_settings
 from assay._transport import Transport
 
 Tasks = Iterable[Task | Mapping[str, Any]]
+
+_log = logging.getLogger("assay")
 
 
 class _BaseClient:
@@ -32,6 +36,7 @@ class _BaseClient:
         self._url = url
         self._settings = settings
         self._transport = open_transport(url, settings)
+        self._no_answers = NoAnswerWatch()
         self._owner = os.getpid()
         self._close = weakref.finalize(self, _close_in_owner, self._transport, self._owner)
 
@@ -50,6 +55,22 @@ class _BaseClient:
             self._open(self._url, self._settings)
         return self._transport.submit(list(tasks))
 
+    async def _score_async(self, tasks: Tasks) -> list[Result]:
+        import asyncio  # here, so that synchronous users do not pay for the import
+
+        return self._watched(await asyncio.wrap_future(self._submit(tasks)))
+
+    def _watched(self, results: list[Result]) -> list[Result]:
+        """Pass results on, and warn once if nearly all of this client's have been `no_answer`."""
+        if warning := self._no_answers.note(results):
+            _log.warning(warning)
+        return results
+
+    def _finish(self) -> None:
+        self._close()
+        if warning := self._no_answers.final_note():
+            _log.warning(warning)
+
 
 class Client(_BaseClient):
     """Scores tasks in worker processes of its own or, given a URL, on an Assay server.
@@ -62,12 +83,12 @@ class Client(_BaseClient):
         """One result per response, in the order sent. A bad task or an outage is a status, not an exception."""
         future = self._submit(tasks)
         try:
-            return future.result()
+            return self._watched(future.result())
         finally:
             future.cancel()  # after Ctrl-C, nobody wants the rest
 
     def close(self) -> None:
-        self._close()
+        self._finish()
 
     def __enter__(self) -> Self:
         return self
@@ -81,14 +102,12 @@ class AsyncClient(_BaseClient):
 
     async def score(self, tasks: Tasks) -> list[Result]:
         """One result per response, in the order sent. Cancelling the call drops its work."""
-        import asyncio  # here, so that synchronous users do not pay for the import
-
-        return await asyncio.wrap_future(self._submit(tasks))
+        return await self._score_async(tasks)
 
     async def close(self) -> None:
         import asyncio
 
-        await asyncio.to_thread(self._close)
+        await asyncio.to_thread(self._finish)
 
     async def __aenter__(self) -> Self:
         return self

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay._errors import InvalidTaskError
+from assay._no_answer import ENOUGH_MID_RUN
 from assay.integrations._no_grade import STREAK_CALLS, STREAK_RESPONSES
 from assay_gateway.http.compat.queries import response_in
 from helpers import ROOT
@@ -93,6 +94,29 @@ def test_nemo_gym_gets_its_request_back_with_a_reward(post):
         assert post("nemo-gym/math/verify", rollout(*output, expected_answer="2")).json()["reward"] == 0
     tests = {"unit_tests": {"inputs": ["4\n"], "outputs": ["4\n"], "fn_name": None}}
     assert post("nemo-gym/code/verify", rollout(said("print(input())"), verifier_metadata=tests)).json()["reward"] == 1
+
+
+def test_nemo_gym_passes_on_the_length_and_the_truncation(post):
+    body = rollout(said("\\boxed{2}"), expected_answer="2")
+    body["response"]["usage"] = {"output_tokens": 5}
+    assert post("nemo-gym/math_overlong/verify", body).json()["reward"] == 1
+    body["response"]["incomplete_details"] = {"reason": "max_output_tokens"}
+    assert post("nemo-gym/math_overlong/verify", body).json()["reward"] == 0
+
+
+def test_thinking_that_the_templated_prompt_opened_must_be_closed(post):
+    prompt = PROMPT + "<think>\n"
+    for response, reward in [("It may be \\boxed{2}, but", 0), ("Hmm.</think>\\boxed{2}", 1)]:
+        assert post("slime/math", {"prompt": prompt, "response": response, "label": "2"}).json() == reward
+        for seen in (prompt, prompt[20:]):
+            body = {"query": [seen + response], "prompts": [prompt], "labels": ["2"]}
+            assert post("openrlhf/math", body).json()["rewards"] == reward
+
+
+def test_a_run_without_answers_is_logged_once(post, gateway):
+    for _ in range(2):
+        post("openrlhf/text", query("<think>Hmm", count=ENOUGH_MID_RUN))
+    assert gateway.log.read_text().count("openrlhf, with the grader 'text': 64 of 64") == 1
 
 
 def test_an_outage_is_refused_masked_or_replaced_and_always_counted(post, gateway):

@@ -24,13 +24,6 @@ RIGHT, WRONG = r"\boxed{2}", r"\boxed{3}"
 DOUBLE = "```python\ndef double(x):\n    return 2 * x\n```"
 
 
-@pytest.fixture
-def sent(monkeypatch):
-    tasks, submit = [], Client._submit
-    monkeypatch.setattr(Client, "_submit", lambda self, some: tasks.extend(some) or submit(self, some))
-    return tasks
-
-
 def trl_call(function, completions, reference="2", **more):
     count = len(completions)
     return function(**{"prompts": ["p"] * count, "completions": completions, "reference": [reference] * count} | more)
@@ -59,7 +52,7 @@ def test_trl_sends_groups_with_their_lengths(url, sent):
     assert lengths == [[(1, False), (3, True)], [(2, False), (1, False)]]
 
 
-def test_trl_reads_a_grader_for_each_row_and_restores_parsed_thinking(url):
+def test_trl_reads_a_grader_for_each_row_and_passes_parsed_thinking_on(url):
     function = reward_function(None, url, options={"thinking": "required"})
     thought = [{"role": "assistant", "reasoning_content": "Hmm.", "content": "Paris"}]
     rows = {"grader": ["text", "math"], "reference": ["Paris", "2"]}

@@ -9,13 +9,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from assay import AssayError, Client
+from assay import AssayError
 from assay.integrations.trl import reward_function
 from helpers import ROOT
 from servers import Gateway
 from trainer.tiny import save_model
 
 pytestmark = pytest.mark.heavy
+VERL_MANAGERS = ["naive", "dapo", "gdpo", "RewardManager"]
 
 
 @pytest.fixture(scope="module")
@@ -55,16 +56,14 @@ def train_with_trl(model, folder, function, rows, **settings):
 
 
 @pytest.mark.parametrize("prompt", ["1", [{"role": "user", "content": "1"}]], ids=["plain", "chat"])
-def test_trl(model, tmp_path, url, monkeypatch, prompt):
-    tasks, submit = [], Client._submit
-    monkeypatch.setattr(Client, "_submit", lambda self, some: tasks.extend(some) or submit(self, some))
+def test_trl(model, tmp_path, url, sent, prompt):
     rows = [{"prompt": prompt, "reference": "1"}, {"prompt": prompt, "reference": ""}]
     trainer = train_with_trl(model, tmp_path, reward_function("math", url), rows)
     log = trainer.state.log_history[0]
-    share = np.mean([each["text"] == "1" for task in tasks[:2] if task["reference"] for each in task["responses"]])
+    share = np.mean([each["text"] == "1" for task in sent[:2] if task["reference"] for each in task["responses"]])
     assert log["assay_math/invalid_task"] == 0.5
     assert log["rewards/assay_math/mean"] == log["assay_math/correct"] == share
-    responses = [response for task in tasks for response in task["responses"]]
+    responses = [response for task in sent for response in task["responses"]]
     assert {(each["text"], each["tokens"], each["truncated"]) for each in responses} == {
         ("", 1, False),
         ("1", 1, True),
@@ -88,28 +87,50 @@ def test_the_trl_example(model, tmp_path, monkeypatch, capsys):
     assert "rewards/assay_math/mean" in capsys.readouterr().out
 
 
-def verl_reward(manager, source, response, truth, **reward_kwargs):
-    import torch
+def verl_manager(manager, **reward_kwargs):
     from omegaconf import OmegaConf
-    from verl import DataProto
     from verl.trainer.ppo.reward import load_reward_manager
 
-    function = {"path": "pkg://assay.integrations.verl", "name": "compute_score", "reward_kwargs": reward_kwargs}
-    reward = {"custom_reward_function": function, "reward_manager": {"source": "register", "name": manager}}
-    ids = torch.tensor([list(map(ord, response))])
-    columns = {"data_source": source, "reward_model": {"ground_truth": truth}, "extra_info": {"index": 0}}
-    data = DataProto.from_dict(
-        {"responses": ids, "attention_mask": torch.ones_like(ids)},
+    module = {"path": "pkg://assay.integrations.verl"}
+    source = "importlib" if manager == "RewardManager" else "register"
+    reward = {
+        "custom_reward_function": module | {"name": "compute_score", "reward_kwargs": reward_kwargs},
+        "reward_manager": {"source": source, "name": manager, "module": module},
+    }
+    config = {"reward": reward, "actor_rollout_ref": {"rollout": {"response_length": 30}}}
+    config["trainer"] = {"experiment_name": "test"}
+    return load_reward_manager(OmegaConf.create(config), Characters())
+
+
+def verl_sample(source, response, truth, prompt="Solve it.", padding=2, **columns):
+    """A padded sample, as in a batch; with no padding, one as an agent loop sends it."""
+    import torch
+    from verl import DataProto
+
+    prompts = torch.tensor([[0] * padding + list(map(ord, prompt))])
+    responses = torch.tensor([list(map(ord, response)) + [0] * padding])
+    mask = (torch.cat([prompts, responses], dim=1) != 0).long()
+    columns |= {"data_source": source, "reward_model": {"ground_truth": truth}, "extra_info": {"index": 0}}
+    if not padding:
+        columns |= {"prompt_len": len(prompt), "response_len": len(response)}
+    return DataProto.from_dict(
+        {"prompts": prompts, "responses": responses, "attention_mask": mask},
         {name: np.array([value], dtype=object) for name, value in columns.items()},
     )
 
+
+def run_verl(manager, sample, **reward_kwargs):
     async def call():
-        return await load_reward_manager(OmegaConf.create({"reward": reward}), Characters()).run_single(data)
+        return await verl_manager(manager, **reward_kwargs).run_single(sample)
 
     return asyncio.run(call())
 
 
-@pytest.mark.parametrize("manager", ["naive", "dapo"])
+def verl_reward(manager, source, response, truth, **reward_kwargs):
+    return run_verl(manager, verl_sample(source, response, truth), **reward_kwargs)
+
+
+@pytest.mark.parametrize("manager", VERL_MANAGERS)
 def test_verl(peers, url, dead_url, manager):
     options = {"thinking_tags": ["<t>", "</t>"], "thinking": "required"}
     assert verl_reward(manager, "openai/gsm8k", "<t>5?</t>#### 4", "4", url=url, options=options) == {
@@ -119,6 +140,28 @@ def test_verl(peers, url, dead_url, manager):
     assert verl_reward(manager, "mine", "#### 5", "4", url=url, grader={"mine": "math"})["reward_score"] == 0
     with pytest.raises(AssayError, match="no fallback"):
         verl_reward(manager, "math_dapo", "#### 4", "4", url=dead_url)
+
+
+@pytest.mark.parametrize("manager", VERL_MANAGERS)
+@pytest.mark.parametrize("padding", [0, 2])
+def test_verl_never_pays_thinking_that_the_template_opened(peers, url, sent, manager, padding):
+    def reward(prompt, response):
+        chat = [{"role": "user", "content": "2 + 2?"}]
+        sample = verl_sample("math", response, "4", prompt, padding, raw_prompt=chat)
+        return run_verl(manager, sample, url=url)["reward_score"]
+
+    cut_off = r"It may be \boxed{4}, but let me"[:30]
+    assert reward("2 + 2? Assistant: <think>\n", cut_off) == 0
+    assert reward("2 + 2? Assistant: <think>\n", r"Hmm.</think>\boxed{4}") == 1
+    assert reward("2 + 2? Assistant: <think>\n\n</think>\n\n", cut_off) == 1
+    lengths = [(task["responses"][0]["tokens"], task["responses"][0]["truncated"]) for task in sent]
+    assert lengths == [(30, True), (21, False), (30, True)]
+    assert sent[0]["prompt"] == [{"role": "user", "content": "2 + 2?"}]
+
+
+def test_our_verl_manager_puts_a_reward_on_the_last_token(peers):
+    rewards = type(verl_manager("RewardManager")).assemble_rm_scores(verl_sample("math", "abc", "4"), [0.5])
+    assert rewards.tolist() == [[0, 0, 0.5, 0, 0]]
 
 
 def test_openrlhf_with_a_key_in_the_url(peers, tmp_path):

@@ -83,7 +83,8 @@ def _responses_object(sent: Mapping[str, Any]) -> Unwrapped:
     if status not in (None, "completed", "incomplete"):
         raise InvalidTaskError(f"A Responses object whose `status` is {str(status)[:40]!r} holds no response to grade.")
     tokens = _count(_object(sent, "usage").get("output_tokens"), "usage.output_tokens")
-    truncated = status == "incomplete" and _object(sent, "incomplete_details").get("reason") != "content_filter"
+    reason = _object(sent, "incomplete_details").get("reason")  # some servers give it with no status
+    truncated = reason == "max_output_tokens" or (status == "incomplete" and reason != "content_filter")
     return Unwrapped(sent["output"], tokens, truncated)
 
 

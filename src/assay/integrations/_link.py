@@ -1,78 +1,111 @@
 """A reward function's connection to Assay."""
 
 import asyncio
+import logging
 import os
 import threading
-from collections.abc import Iterable
-from functools import cache
+import time
+from collections.abc import Collection
+from functools import cache, cached_property
 from typing import Any
 
 from assay._client import Client
 from assay._contract import Result
 from assay._errors import AssayError, OutageError
-from assay._settings import Config, load_settings
+from assay._settings import Config, Settings, load_settings
 from assay._text import shorten, suggestion
-from assay.integrations._no_grade import Watch, with_retries
+from assay.integrations._needs import Needs
+from assay.integrations._no_grade import NoGradeWatch, with_retries
+from assay.integrations._thinking import OpenedThinking
+
+_LIST_AGAIN_S = 0.5
+
+_log = logging.getLogger("assay")
 
 
 class Link:
     """Opens on first use, in whichever process it was unpickled: to `url`, else ASSAY_URL, else an embedded engine."""
 
     def __init__(self, url: str | None, config: Config | None = None) -> None:
-        self._url, self._config = url, config
+        self._url = url
+        self._config = config
         self._client: Client | None = None
-        self._offered: dict[str, bool] | None = None
-        self._lock = threading.Lock()
-        self.watch = Watch()
+        self._offered: dict[str, Needs] | None = None
+        self._listing_failed_at: float | None = None
+        self._lock = threading.RLock()
+        self.watch = NoGradeWatch()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Link, (self._url, self._config)
 
+    @cached_property
+    def thinking(self) -> OpenedThinking:
+        return OpenedThinking(self._settings.families)
+
+    def needs(self, graders: Collection[str], advice: str = "") -> dict[str, Needs]:
+        """What each grader needs. An unknown name is a mistake in the set-up, not in one task, and raises."""
+        self._list_graders(time.monotonic())
+        return self._look_up(graders, advice)
+
+    async def needs_async(self, graders: Collection[str], advice: str = "") -> dict[str, Needs]:
+        if self._offered is None:
+            await asyncio.to_thread(self._list_graders, time.monotonic())
+        return self._look_up(graders, advice)
+
     def score(self, tasks: list[Any]) -> list[Result]:
-        results = self._opened().score(tasks)
-        if self._can_list_graders(results):
-            self._list_graders()
-        return results
+        return self._opened().score(tasks)
 
     async def score_with_retries(self, tasks: list[Any]) -> list[Result]:
-        client = self._opened()
-        results = await with_retries(lambda some: asyncio.wrap_future(client._submit(some)), tasks)
-        if self._can_list_graders(results):
-            await asyncio.to_thread(self._list_graders)
-        return results
+        return await with_retries(self._opened()._score_async, tasks)
 
-    def group_graders(self, names: Iterable[str], advice: str = "") -> list[str]:
-        """Those of `names` that need whole groups. An unknown name is a mistake in the set-up, not in one task."""
-        if self._offered is None:
-            return []
-        if unknown := set(names) - self._offered.keys():
-            name = min(unknown)
-            raise AssayError(f"There is no grader {shorten(name)!r}.{advice}{suggestion(name, self._offered)}")
-        return sorted(name for name in set(names) if self._offered[name])
+    @cached_property
+    def _settings(self) -> Settings:
+        return load_settings(self._config)
 
     def _opened(self) -> Client:
         if self._client is None:
             with self._lock:
-                url = self._url or load_settings(self._config).url
-                self._client = self._client or Client(url, config=self._config)
+                if self._client is None:
+                    self._client = Client(self._url or self._settings.url, config=self._config)
         return self._client
 
-    def _can_list_graders(self, results: list[Result]) -> bool:
-        """Scoring waits out an outage and listing does not, so the list is asked for once a server has answered."""
-        return self._offered is None and any(result.status != "error" or result.version for result in results)
+    def _look_up(self, graders: Collection[str], advice: str) -> dict[str, Needs]:
+        if self._offered is None:
+            return dict.fromkeys(graders, Needs())
+        for name in graders:
+            if name not in self._offered:
+                raise AssayError(f"There is no grader {shorten(name)!r}.{advice}{suggestion(name, self._offered)}")
+        return self._offered
 
-    def _list_graders(self) -> None:
-        transport = self._opened()._transport
+    def _list_graders(self, asked_at: float) -> None:
+        """Ask what is on offer, unless that is known, or another caller has tried in vain since `asked_at`."""
         with self._lock:
-            if self._offered is None:
-                try:
-                    self._offered = {each["name"]: bool(each.get("group")) for each in transport.graders()}
-                except OutageError:
-                    return  # the next call asks again
+            is_first_try = self._listing_failed_at is None
+            if self._offered is not None or (self._listing_failed_at or asked_at) > asked_at:
+                return
+            try:
+                descriptions = self._descriptions(patience_s=self._settings.outage_s if is_first_try else 0)
+            except OutageError:
+                self._listing_failed_at = time.monotonic()
+                return
+            self._offered = {description["name"]: Needs.of(description) for description in descriptions}
+        if not any("sees" in description for description in descriptions):
+            _log.warning("The Assay server is older than this client, and reads no images or tool turns. Upgrade it.")
+
+    def _descriptions(self, patience_s: float) -> list[dict[str, Any]]:
+        """List the graders, waiting for a server that is still starting."""
+        gives_up_at = time.monotonic() + patience_s
+        while True:
+            try:
+                return self._opened()._transport.graders()
+            except OutageError:
+                if time.monotonic() + _LIST_AGAIN_S >= gives_up_at:
+                    raise
+                time.sleep(_LIST_AGAIN_S)
 
 
 def shared_link(url: str | None) -> Link:
-    """For hooks that a trainer imports by name, and that so have nowhere else to keep a connection."""
+    """The process's link to a URL, for hooks that a trainer imports by name and that have nowhere to keep one."""
     return _link_to(url or os.environ.get("ASSAY_URL"))
 
 

@@ -1,47 +1,99 @@
 """Building tasks from what trainers hand over."""
 
+import logging
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
+from assay import _json
 from assay._errors import InvalidTaskError
 from assay._transport import Unreadable
 from assay._verl_rows import reference_for
 from assay.grading import Options
+from assay.integrations._images import with_media_encoded, without_media
+from assay.integrations._needs import Needs
 
-_LONGEST_LABEL = 200
+_LONGEST_ROUTING_FIELD = 200
 
-
-def routing_fields(row: Any) -> dict[str, Any]:
-    """A row's short fields, as metadata: a recipe may route on one, and the long ones would only be dead weight."""
-    return {
-        name: value
-        for name, value in (row.items() if isinstance(row, Mapping) else ())
-        if isinstance(name, str)
-        and (isinstance(value, int) or (isinstance(value, str) and len(value) <= _LONGEST_LABEL))
-    }
+_log = logging.getLogger("assay")
 
 
-def build_task(grader: str, prompt: Any, label: Any, responses: list[Any], options: Any, row: Any = None) -> Any:
-    """A label that cannot be read makes an invalid task, not an exception."""
-    fields = {"grader": grader, "prompt": prompt, "responses": responses, "options": options}
-    fields["metadata"] = routing_fields(row)
+def build_task(
+    grader: str,
+    needs: Needs,
+    *,
+    prompt: Any,
+    label: Any,
+    responses: list[Any],
+    options: Any,
+    metadata: dict[str, Any],
+) -> Any:
+    """Build one task. A label that cannot be read makes an invalid task, not an exception."""
+    fields = {"grader": grader, "prompt": prompt, "responses": responses, "options": options, "metadata": metadata}
     try:
-        return fields | {"reference": reference_for(grader, label)}
+        return fields | {"reference": label if needs.as_given else reference_for(grader, label)}
     except InvalidTaskError as error:
         return Unreadable(str(error), fields)
 
 
+def sendable(task: Any, needs: Needs) -> Any:
+    """Encode a task's images if its grader is shown them, else leave them out. A bad one makes the task invalid."""
+    if isinstance(task, Unreadable):
+        return task
+    convert = with_media_encoded if needs.images else without_media
+    try:
+        responses = [
+            response | {"messages": convert(response["messages"])} if "messages" in response else response
+            for response in task["responses"]
+        ]
+        return task | {"prompt": convert(task["prompt"]), "responses": responses}
+    except InvalidTaskError as error:
+        return Unreadable(str(error), task)
+
+
+def metadata_from(row: Any, needs: Needs) -> dict[str, Any]:
+    """All of a row that JSON can hold for a grader that reads metadata, and its routing fields for any other."""
+    return json_fields(row) if needs.metadata else routing_fields(row)
+
+
+def routing_fields(row: Any) -> dict[str, Any]:
+    """A row's short fields. A recipe may route on one, and the long ones would only be dead weight."""
+    if not isinstance(row, Mapping):
+        return {}
+    return {name: value for name, value in row.items() if isinstance(name, str) and _is_short(value)}
+
+
+def _is_short(value: Any) -> bool:
+    return isinstance(value, int) or (isinstance(value, str) and len(value) <= _LONGEST_ROUTING_FIELD)
+
+
+def json_fields(row: Any) -> dict[str, Any]:
+    """A row's fields as JSON holds them. One that it cannot hold is left out, and named once in the log."""
+    if not isinstance(row, Mapping):
+        return {}
+    fields = {}
+    for name, value in row.items():
+        try:
+            fields[str(name)] = _json.loads(_json.dumps(value))
+        except ValueError:
+            if isinstance(value, Mapping):
+                fields[str(name)] = json_fields(value)
+            else:
+                _warn_left_out(str(name))
+    return fields
+
+
+@lru_cache(256)
+def _warn_left_out(name: str) -> None:
+    _log.warning("The field %r cannot be written as JSON, so it is left out of the metadata that graders get.", name)
+
+
 def thinking_tags(options: Any) -> tuple[str, str]:
+    """The tags that a task's options name, else the default ones."""
     tags = options.get("thinking_tags") if isinstance(options, Mapping) else None
     if isinstance(tags, list | tuple) and len(tags) == 2:  # the engine refuses any other value
         return str(tags[0]), str(tags[1])
     return Options().thinking_tags
-
-
-def with_thinking(thinking: Any, answer: str, options: Any) -> str:
-    """Put back the thinking that a trainer has parsed out, so that a grader which demands some finds it."""
-    opening, closing = thinking_tags(options)
-    return f"{opening}{thinking}{closing}{answer}" if thinking and isinstance(thinking, str) else answer
 
 
 def plain(value: Any) -> Any:

@@ -6,17 +6,23 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay._contract import Result
 from assay._errors import AssayError
-from assay._responses import response_text
 from assay._settings import Config
+from assay.integrations._images import image_parts, with_media, without_media
 from assay.integrations._link import Link
+from assay.integrations._needs import Needs
 from assay.integrations._no_grade import checked_fallback
-from assay.integrations._tasks import build_task, plain, with_thinking
+from assay.integrations._tasks import build_task, metadata_from, plain, sendable
+from assay.integrations._thinking import Marks
+from assay.integrations._tokens import lengths
+from assay.integrations._trl_trainer import CallingTrainer
 
 __all__ = ["reward_function"]
+
+_NOT_METADATA = ("image", "images", "environments")
 
 
 def reward_function(
@@ -36,44 +42,44 @@ def reward_function(
     column to compare against, if any. `fallback` is the reward when Assay fails, in place of None.
     `num_generations` and `max_completion_length` are read from a GRPOTrainer; other callers may give them here.
     """
-    limits = _Limits(num_generations, max_completion_length)
-    return _RewardFunction(grader, reference, plain(options), checked_fallback(fallback), limits, Link(url, config))
+    return _RewardFunction(
+        grader=grader,
+        reference=reference,
+        options=plain(options),
+        fallback=checked_fallback(fallback),
+        group_size=num_generations,
+        max_tokens=max_completion_length,
+        link=Link(url, config),
+    )
 
 
-@dataclass(frozen=True)
-class _Limits:
-    group_size: int | None
-    max_tokens: int | None
-    end_tokens: frozenset[int] = frozenset()
+class _Row(NamedTuple):
+    """One completion, with its row of the dataset."""
 
-    def completed_from(self, log_metric: Any) -> "_Limits":
-        """TRL passes none of these, but its logging hook is a method of the trainer, which has them all."""
-        trainer: Any = getattr(log_metric, "__self__", None)
-        if not hasattr(trainer, "num_generations"):
-            return self
-        evaluating = not trainer.model.training and getattr(trainer, "num_generations_eval", None)
-        return _Limits(
-            self.group_size or evaluating or trainer.num_generations,
-            self.max_tokens or getattr(trainer, "max_completion_length", None),
-            frozenset(getattr(trainer, "eos_token_ids", ())),
-        )
+    grader: str
+    needs: Needs
+    prompt: Any
+    label: Any
+    metadata: dict[str, Any]
+    completion: Any
+    tokens: Sequence[int] | None
 
-    def describe(self, tokens: Sequence[int]) -> dict[str, Any]:
-        if self.max_tokens is None:
-            return {"tokens": len(tokens)}
-        return {
-            "tokens": len(tokens),
-            "truncated": len(tokens) >= self.max_tokens and tokens[-1] not in self.end_tokens,
-        }
+    def problem(self) -> tuple[Any, ...]:
+        """What rows must share to be one task."""
+        prompt = self.prompt if self.needs.images else without_media(self.prompt)
+        # A rollout may add columns of its own to each completion, which must not split a group that is needed whole.
+        metadata = self.metadata if self.needs.metadata and not self.needs.group else None
+        return self.grader, prompt, self.label, metadata
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _RewardFunction:
     grader: str | None
     reference: str | None
     options: dict[str, Any] | None
     fallback: float | None
-    limits: _Limits
+    group_size: int | None
+    max_tokens: int | None
     link: Link
 
     def __post_init__(self) -> None:
@@ -87,40 +93,97 @@ class _RewardFunction:
         log_metric: Callable[[str, float], None] | None = None,
         **columns: Any,
     ) -> list[float | None]:
-        count, limits = len(completions), self.limits.completed_from(log_metric)
-        graders = [self.grader] * count if self.grader else list(map(str, _column(columns, "grader", "grader")))
-        references = _column(columns, self.reference, "reference") if self.reference else [None] * count
-        responses = [{"text": self._text(completion)} for completion in completions]
-        for response, tokens in zip(responses, completion_ids or (), strict=False):
-            response |= limits.describe(tokens)
-        problems = list(zip(graders, map(_without_images, prompts), references, strict=True))
-        groups = list(_groups(problems, limits.group_size))
-        tasks = [
-            build_task(*problems[rows[0]], [responses[row] for row in rows], self.options, _row(columns, rows[0]))
-            for rows in groups
-        ]
+        trainer = CallingTrainer.behind(log_metric)
+        group_size = self.group_size or trainer.group_size
+        groups = list(_groups(self._rows(prompts, completions, completion_ids, columns), group_size))
+        for group in groups:
+            if group[0].needs.group:
+                _check_whole(group, group_size)
+        tasks = [self._task(group, trainer) for group in groups]
 
         began = time.perf_counter()
         results = self.link.score(tasks)
         if log_metric and results:
-            for name, value in (self._metrics(results) | {"wait_s": time.perf_counter() - began}).items():
+            metrics = self._metrics(results) | {"wait_s": time.perf_counter() - began}
+            for name, value in metrics.items():
                 log_metric(f"{self.__name__}/{name}", value)
-
-        for name in self.link.group_graders(graders):
-            _check_whole(name, [rows for rows in groups if graders[rows[0]] == name], limits.group_size)
         self.link.watch.note(results, self.fallback)
-        invalid = {result.task for result in results if result.status == "invalid_task"}
-        return [
-            None if result.task in invalid else self.fallback if result.reward is None else result.reward
-            for result in results
-        ]
+        return self._rewards(results)
 
-    def _text(self, completion: Any) -> str:
-        if isinstance(completion, str):
-            return completion
-        last: Any = next((message for message in reversed(completion) if message.get("role") == "assistant"), {})
-        thinking = last.get("reasoning_content") or last.get("thinking")
-        return with_thinking(thinking, response_text(completion), self.options)
+    def _rows(
+        self,
+        prompts: Sequence[Any],
+        completions: Sequence[Any],
+        completion_ids: Sequence[Sequence[int]] | None,
+        columns: Mapping[str, Any],
+    ) -> Iterator[_Row]:
+        count = len(completions)
+        graders = [self.grader] * count if self.grader else list(map(str, _column(columns, "grader", "grader")))
+        labels = _column(columns, self.reference, "reference") if self.reference else [None] * count
+        needs = self.link.needs(graders)
+        for at, (grader, prompt, label) in enumerate(zip(graders, prompts, labels, strict=True)):
+            cells = _cells(columns, at)
+            fields = {name: cell for name, cell in cells.items() if name not in _NOT_METADATA}
+            yield _Row(
+                grader=grader,
+                needs=needs[grader],
+                prompt=with_media(prompt, image_parts(_images(cells))) if needs[grader].images else prompt,
+                label=label,
+                metadata=metadata_from(fields, needs[grader]),
+                completion=completions[at],
+                tokens=completion_ids[at] if completion_ids else None,
+            )
+
+    def _task(self, group: list[_Row], trainer: CallingTrainer) -> Any:
+        first = group[0]
+        opened = self._thinking_opened(group, trainer)
+        task = build_task(
+            first.grader,
+            first.needs,
+            prompt=first.prompt,
+            label=first.label,
+            responses=[self._response(row, opened, trainer) for row in group],
+            options=self.options,
+            metadata=first.metadata,
+        )
+        return sendable(task, first.needs)
+
+    def _thinking_opened(self, group: list[_Row], trainer: CallingTrainer) -> Marks | None:
+        """The marks of the thinking that the template opened, if it did. The engine sees a text prompt for itself."""
+        prompt = group[0].prompt
+        if not isinstance(prompt, list):
+            return None
+        if trainer.has_tokenizer:
+            return self.link.thinking.left_open(trainer.templated(prompt), self.options)
+        texts = [text for row in group if (text := _unparsed_text(row.completion)) is not None]
+        return self.link.thinking.inferred(group[0].grader, texts, self.options)
+
+    def _response(self, row: _Row, opened: Marks | None, trainer: CallingTrainer) -> dict[str, Any]:
+        length = {}
+        if row.tokens is not None:
+            length = lengths(row.tokens, self.max_tokens or trainer.max_tokens, trainer.end_tokens)
+
+        text = _unparsed_text(row.completion)
+        if text is None:
+            messages = list(row.completion)
+            if opened and length.get("truncated"):
+                messages[-1] = _reopened_turn(messages[-1], opened)
+            return {"messages": messages} | length
+
+        # TRL's parser also drops the marks of an empty thinking, which would then look cut off.
+        if row.tokens and trainer.has_tokenizer and (opened or trainer.has_special_tokens(row.tokens)):
+            text = trainer.decode(row.tokens)
+        return {"text": opened.restored(text, row.needs) if opened else text} | length
+
+    def _rewards(self, results: list[Result]) -> list[float | None]:
+        invalid_tasks = {result.task for result in results if result.status == "invalid_task"}
+        rewards: list[float | None] = []
+        for result in results:
+            if result.task in invalid_tasks:
+                rewards.append(None)
+            else:
+                rewards.append(self.fallback if result.reward is None else result.reward)
+        return rewards
 
     def _metrics(self, results: list[Result]) -> dict[str, float]:
         values: defaultdict[str, list[float]] = defaultdict(list)
@@ -132,7 +195,26 @@ class _RewardFunction:
                 values["correct"].append(result.correct)
             for name, value in result.components.items():
                 values[f"components/{name}"].append(value)
-        return {name: fmean(each) for name, each in values.items()}
+        return {name: fmean(numbers) for name, numbers in values.items()}
+
+
+def _unparsed_text(completion: Any) -> str | None:
+    """A completion's text, if TRL passed only that: as it is, or as the content of one message that holds no more."""
+    if isinstance(completion, str):
+        return completion
+    if len(completion) == 1 and _is_only_text(completion[0]):
+        return str(completion[0]["content"])
+    return None
+
+
+def _is_only_text(message: Mapping[str, Any]) -> bool:
+    has_more = any(value for name, value in message.items() if name not in ("role", "content"))
+    return message.get("role") == "assistant" and isinstance(message.get("content"), str) and not has_more
+
+
+def _reopened_turn(message: Mapping[str, Any], opened: Marks) -> Mapping[str, Any]:
+    """Mark a last turn that was cut off as thinking, unless TRL has parsed it."""
+    return {**message, "content": opened.opening + message["content"]} if _is_only_text(message) else message
 
 
 def _column(columns: Mapping[str, Any], name: str, argument: str) -> Sequence[Any]:
@@ -145,38 +227,35 @@ def _column(columns: Mapping[str, Any], name: str, argument: str) -> Sequence[An
     return [plain(cell) if hasattr(cell, "tolist") else cell for cell in columns[name]]
 
 
-def _row(columns: Mapping[str, Any], position: int) -> dict[str, Any]:
+def _cells(columns: Mapping[str, Any], position: int) -> dict[str, Any]:
     return {
         name: cells[position] for name, cells in columns.items() if isinstance(cells, list) and position < len(cells)
     }
 
 
-def _without_images(prompt: Any) -> Any:
-    """TRL puts the images themselves into a prompt's messages, and they are not JSON."""
-    if not isinstance(prompt, list):
-        return prompt
-    return [
-        {**message, "content": [part for part in message["content"] if part.get("type") == "text"]}
-        if isinstance(message.get("content"), list)
-        else message
-        for message in prompt
-    ]
+def _images(cells: Mapping[str, Any]) -> list[Any]:
+    """A row's images, from the column that TRL would take them from."""
+    if "images" in cells:
+        return list(cells["images"] or ())
+    return [] if cells.get("image") is None else [cells["image"]]
 
 
-def _groups(problems: Sequence[Any], size: int | None) -> Iterator[list[int]]:
-    """Rows that follow each other with one problem. The size parts two groups that happen to share theirs."""
-    for _, run in groupby(range(len(problems)), problems.__getitem__):
-        rows = list(run)
-        step = size or len(rows)
-        yield from (rows[start : start + step] for start in range(0, len(rows), step))
+def _groups(rows: Iterator[_Row], size: int | None) -> Iterator[list[_Row]]:
+    """Gather rows that follow each other with one problem. The size parts two groups that happen to share theirs."""
+    for _, same_problem in groupby(rows, _Row.problem):
+        run = list(same_problem)
+        step = size or len(run)
+        for start in range(0, len(run), step):
+            yield run[start : start + step]
 
 
-def _check_whole(grader: str, groups: list[list[int]], size: int | None) -> None:
+def _check_whole(group: list[_Row], size: int | None) -> None:
+    grader = group[0].grader
     if size is None:
         raise AssayError(f"{grader!r} compares whole groups: give reward_function the trainer's `num_generations`.")
-    if partial := [len(rows) for rows in groups if len(rows) != size]:
+    if len(group) != size:
         raise AssayError(
-            f"{grader!r} compares whole groups, but this process got {partial[0]} of a prompt's {size} completions. "
+            f"{grader!r} compares whole groups, but this process got {len(group)} of a prompt's {size} completions. "
             "Make per_device_train_batch_size times steps_per_generation, and per_device_eval_batch_size, "
             "multiples of num_generations."
         )

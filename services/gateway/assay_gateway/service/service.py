@@ -38,6 +38,8 @@ _log = logging.getLogger("assay")
 
 
 class Service:
+    """Admits, starts and counts the batches of every protocol."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.services = offered_services(settings)
@@ -54,21 +56,25 @@ class Service:
         self._starting = Gathering(self._start_all)
 
     def check_length(self, tasks: int) -> None:
+        """Refuse a request with too many tasks."""
         if tasks > self.settings.max_tasks:
             raise TooLargeError(f"A request may hold {self.settings.max_tasks} tasks (max_tasks).")
 
     async def plan(self, tasks: list[Any]) -> Batch:
+        """Check a request's size, and validate its tasks."""
         self.check_length(len(tasks))
-        if (responses := sum(map(response_count, tasks))) > self.settings.max_responses:
+        responses = sum(map(response_count, tasks))
+        if responses > self.settings.max_responses:
             raise TooLargeError(f"A request may hold {self.settings.max_responses} responses (max_responses).")
         return self._plan(tasks) if responses <= QUICK_RESPONSES else await asyncio.to_thread(self._plan, tasks)
 
     def deadline(self, asked_s: Any) -> float:
+        """The seconds that a request may take: those it asked for, up to the server's own deadline."""
         most_s = self.settings.deadline_s or DEFAULT_DEADLINE_S
         return min(checked_deadline(asked_s) or most_s, most_s)
 
     async def start(self, batch: Batch, deadline_s: float) -> Future[list[Result]]:
-        """Cancelling the future drops the work."""
+        """Admit a batch and start it. Cancelling the future drops the work."""
         self.admit(batch)
         if batch.missing.total() <= QUICK_RESPONSES:
             self._starting.add(asyncio.get_running_loop(), (batch, deadline_s))
@@ -82,8 +88,12 @@ class Service:
             raise
 
     async def stream(self, batch: Batch, deadline_s: float) -> AsyncGenerator[list[Result]]:
-        """Results as they finish. The first piece is empty: it says that the batch was admitted."""
-        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        """Start a batch, and yield its results as they finish.
+
+        The first piece is empty: it says that the batch was admitted.
+        """
+        loop = asyncio.get_running_loop()
+        news = asyncio.Event()
         finished: deque[Result] = deque()
         asleep = False
 
@@ -114,21 +124,19 @@ class Service:
             future.cancel()
 
     def admit(self, batch: Batch) -> None:
-        """Each service has a bound of its own, so a full sandbox turns no math away. An idle one takes any batch."""
-        responses, sizes, began = dict(batch.missing), dict(batch.sizes), time.monotonic()
-        most, most_mb = self.settings.max_backlog, self.settings.max_backlog_mb
+        """Count a batch in the backlog until it ends, or raise BusyError."""
+        responses = dict(batch.missing)
+        sizes = dict(batch.sizes)
+        began = time.monotonic()
         with self._lock:
             for service, count in responses.items():
-                if (held := self._held_responses[service]) and held + count > most:
-                    raise BusyError(f"The {service} service's backlog is full: {most} responses (max_backlog).")
-                if held and self._held_bytes[service] + sizes[service] > most_mb * 2**20:
-                    raise BusyError(f"The {service} service's backlog is full: {most_mb} MiB (max_backlog_mb).")
-            self._hold(responses, sizes, 1)
+                self._check_room(service, count, sizes[service])
+            self._hold(responses, sizes, sign=1)
             self._admitted[batch.future] = batch
 
         def release(future: Future[list[Result]]) -> None:
             with self._lock:
-                self._hold(responses, sizes, -1)
+                self._hold(responses, sizes, sign=-1)
                 del self._admitted[future]
             if not future.cancelled():
                 self.metrics.count_results(future.result(), time.monotonic() - began)
@@ -142,13 +150,16 @@ class Service:
             return _SHUTTING_DOWN, workers
         if self._queue and not self._queue.connected:
             return "Redis cannot be reached.", None
-        return None if workers is None or any(workers.values()) else "No worker is alive.", workers
+        if workers is not None and not any(workers.values()):
+            return "No worker is alive.", workers
+        return None, workers
 
     def close(self) -> None:
         self.engine.close()
 
     def _plan(self, tasks: list[Any]) -> Batch:
-        if sum(map(_repeated_bytes, tasks)) > (most_mb := self.settings.max_backlog_mb) * 2**20:
+        most_mb = self.settings.max_backlog_mb
+        if sum(map(_repeated_bytes, tasks)) > most_mb * 2**20:
             raise TooLargeError(f"Copied onto every result, `metadata` would pass {most_mb} MiB (max_backlog_mb).")
         return self.engine.plan(enumerate(tasks))
 
@@ -161,6 +172,18 @@ class Service:
             except Exception:  # noqa: BLE001 - no caller may be left waiting
                 _log.exception("A request could not be started.")
                 batch.give_up("The server could not start this request; see its log.")
+
+    def _check_room(self, service: str, responses: int, size: int) -> None:
+        """Raise BusyError if a service has no room. Each has its own bound, so a full sandbox turns no math away."""
+        held = self._held_responses[service]
+        if not held:  # an idle service takes any batch
+            return
+        most = self.settings.max_backlog
+        if held + responses > most:
+            raise BusyError(f"The {service} service's backlog is full: {most} responses (max_backlog).")
+        most_mb = self.settings.max_backlog_mb
+        if self._held_bytes[service] + size > most_mb * 2**20:
+            raise BusyError(f"The {service} service's backlog is full: {most_mb} MiB (max_backlog_mb).")
 
     def _hold(self, responses: dict[str, int], sizes: dict[str, int], sign: int) -> None:
         for service, count in responses.items():
@@ -186,14 +209,18 @@ class Service:
 
 
 def checked_deadline(asked_s: Any) -> float | None:
-    if asked_s is not None and (type(asked_s) not in (int, float) or not 0 < asked_s < 1e9):
+    """A request's `deadline_s` as a number, if it gave one."""
+    if asked_s is None:
+        return None
+    if type(asked_s) not in (int, float) or not 0 < asked_s < 1e9:
         raise MalformedError("`deadline_s` must be a number of seconds above 0.")
-    return None if asked_s is None else float(asked_s)
+    return float(asked_s)
 
 
 def _repeated_bytes(task: Any) -> int:
     """What a task's results repeat of it, by which a small request could fill the memory."""
-    if copies := response_count(task) - 1:
+    copies = response_count(task) - 1
+    if copies:
         fields = task.known if isinstance(task, Unreadable) else task
         with suppress(ValueError):  # then it is not repeated
             return copies * len(_json.dumps([fields.get(name) for name in ("id", "grader", "metadata")]))

@@ -1,6 +1,7 @@
 """What the trainers' routes share: the grader and its options come from the URL, and no grade is never a silent 0."""
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,8 +12,11 @@ from fastapi import Path, Request
 from assay import _json
 from assay._contract import Result
 from assay._errors import AssayError, InvalidTaskError, OutageError
+from assay._no_answer import NoAnswerWatch
 from assay._text import shorten, suggestion
-from assay.integrations._no_grade import INVALID_TASK_REWARD, Watch, checked_fallback, outage, with_retries
+from assay.integrations._needs import Needs
+from assay.integrations._no_grade import INVALID_TASK_REWARD, NoGradeWatch, checked_fallback, outage, with_retries
+from assay.integrations._tasks import build_task, metadata_from
 from assay_gateway.http.replies import unless_abandoned
 from assay_gateway.service.refusals import MalformedError, NotFoundError, UnavailableError
 from assay_gateway.service.service import Service
@@ -21,6 +25,8 @@ NO_GRADER = "No such grader."
 GraderName = Annotated[str, Path(openapi_examples={"math": {"value": "math"}})]
 _SHORTEST_TRY_S = 0.01
 
+_log = logging.getLogger("assay")
+
 
 @dataclass
 class Call:
@@ -28,8 +34,21 @@ class Call:
 
     request: Request
     grader: str
+    needs: Needs
     options: dict[str, Any]
     fallback: float | None
+
+    def task(self, prompt: Any, label: Any, response: Any, row: Any = None) -> Any:
+        """Build the task for one response. `row` holds the fields that may serve as metadata."""
+        return build_task(
+            self.grader,
+            self.needs,
+            prompt=prompt,
+            label=label,
+            responses=[response],
+            options=self.options,
+            metadata=metadata_from(row, self.needs),
+        )
 
 
 class Reward(NamedTuple):
@@ -48,7 +67,8 @@ class TrainerScorer:
         self._trainer = trainer
         self._patience_s = patience_s
         self._can_mask = can_mask
-        self._watches: defaultdict[str, Watch] = defaultdict(Watch)
+        self._no_grades: defaultdict[str, NoGradeWatch] = defaultdict(NoGradeWatch)
+        self._no_answers: defaultdict[str, NoAnswerWatch] = defaultdict(NoAnswerWatch)
         self._offered: dict[str, dict[str, Any]] = {}
 
     async def read_url(self, request: Request, grader: str) -> Call:
@@ -62,7 +82,7 @@ class TrainerScorer:
         except AssayError as error:
             raise MalformedError(str(error)) from None
         _check_option_names(grader, options, description["options"])
-        return Call(request, grader, options, fallback)
+        return Call(request, grader, Needs.of(description), options, fallback)
 
     async def rewards(self, call: Call, tasks: list[Any]) -> list[Reward]:
         """Give a reward for each task. Where a failure can be neither masked nor replaced, the answer is HTTP 503."""
@@ -71,8 +91,10 @@ class TrainerScorer:
         for reward in rewards:
             if reward.outcome != "graded":
                 self._service.metrics.count_ungraded_reward(self._trainer, reward.outcome)
+        if warning := self._no_answers[call.grader].note(results):
+            _log.warning("%s, with the grader %r: %s", self._trainer, call.grader, warning)
         try:
-            self._watches[call.grader].note(results, call.fallback)
+            self._no_grades[call.grader].note(results, call.fallback)
         except InvalidTaskError as error:
             raise MalformedError(str(error)) from None
         except OutageError as error:

@@ -5,13 +5,13 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
-from assay.integrations._tasks import build_task, with_thinking
 from assay_gateway.http.body import as_struct, read_json
 from assay_gateway.http.compat.calls import NO_GRADER, GraderName, Reward, TrainerScorer
 from assay_gateway.http.openapi import ApiDocs
 from assay_gateway.http.replies import json_reply
 from assay_gateway.service.service import Service
 
+_ROLLOUT_FIELDS = ("response", "responses_create_params")
 _EXAMPLE = {
     "responses_create_params": {"input": "What is 1 + 1? "},
     "response": {"output": [{"type": "message", "role": "assistant", "content": [{"text": "The answer is 2."}]}]},
@@ -20,35 +20,17 @@ _EXAMPLE = {
 
 
 @dataclass
-class GymPart:
-    text: str | None = None
-
-
-@dataclass
-class GymItem:
-    """A message, a piece of reasoning, or a tool's call or output."""
-
-    type: str | None = None
-    role: str | None = None
-    content: str | list[GymPart] | None = None
-    summary: list[GymPart] | None = None
-
-
-@dataclass
 class GymParameters:
-    input: str | list[GymItem] = ""
+    """The request to the policy. Its `input` is the prompt."""
 
-
-@dataclass
-class GymUsage:
-    output_tokens: int | None = None
+    input: str | list[dict[str, Any]] = ""
 
 
 @dataclass
 class GymResponse:
-    output: list[GymItem]
-    usage: GymUsage | None = None
-    incomplete_details: dict[str, Any] | None = None
+    """A Responses object, which is graded whole."""
+
+    output: list[dict[str, Any]]
 
 
 @dataclass
@@ -76,44 +58,23 @@ def add_route(app: FastAPI, docs: ApiDocs, service: Service) -> None:
         call = await scorer.read_url(request, grader)
         body = await read_json(request, service.settings)
         asked = as_struct(body, GymRequest)
-        prompt, response = _prompt(asked.responses_create_params), _response(asked.response, call.options)
-        task = build_task(grader, prompt, _label(asked), [response], call.options, body)
+        row = {name: value for name, value in body.items() if name not in _ROLLOUT_FIELDS}
+        task = call.task(asked.responses_create_params.input, _label(asked), body["response"], row)
         (reward,) = await scorer.rewards(call, [task])
         return json_reply(body | _verdict(reward, body))
-
-
-def _text(content: str | list[GymPart] | None) -> str:
-    return content if isinstance(content, str) else "".join(part.text or "" for part in content or ())
-
-
-def _prompt(parameters: GymParameters) -> str | list[dict[str, str]]:
-    if isinstance(parameters.input, str):
-        return parameters.input
-    return [{"role": item.role, "content": _text(item.content)} for item in parameters.input if item.role]
-
-
-def _response(response: GymResponse, options: dict[str, Any]) -> dict[str, Any]:
-    thinking = answer = ""
-    for item in response.output:
-        if item.type == "reasoning":
-            thinking, answer = _text(item.summary) or _text(item.content), ""
-        elif item.role == "assistant":
-            answer = _text(item.content)
-    return {
-        "text": with_thinking(thinking, answer, options),
-        "tokens": response.usage.output_tokens if response.usage else None,
-        "truncated": (response.incomplete_details or {}).get("reason") == "max_output_tokens",
-    }
 
 
 def _label(asked: GymRequest) -> Any:
     metadata = asked.verifier_metadata
     tests = metadata.get("unit_tests", metadata) if isinstance(metadata, dict) else metadata
-    return next((each for each in (asked.reference, asked.expected_answer, tests) if each is not None), None)
+    candidates = (asked.reference, asked.expected_answer, tests)
+    return next((label for label in candidates if label is not None), None)
 
 
 def _verdict(reward: Reward, body: dict[str, Any]) -> dict[str, Any]:
-    result, masked = reward.result, reward.outcome in ("masked", "invalid_task")
+    """The fields that the reply adds to the request."""
+    result = reward.result
+    masked = reward.outcome in ("masked", "invalid_task")
     fields: dict[str, Any] = {"reward": reward.value, "mask_sample": masked}
     if result.components:
         fields["reward_components"] = result.components

@@ -9,7 +9,6 @@ from fastapi import FastAPI, Request, Response
 from assay._errors import InvalidTaskError
 from assay._transport import Unreadable
 from assay.integrations._no_grade import accuracy
-from assay.integrations._tasks import build_task
 from assay_gateway.http.body import as_struct, read_json
 from assay_gateway.http.compat.calls import NO_GRADER, Call, GraderName, Reward, TrainerScorer
 from assay_gateway.http.compat.queries import response_in
@@ -79,7 +78,7 @@ def _tasks(call: Call, rows: list[tuple[str, str, Any]]) -> list[Any]:
     tasks = []
     for query, prompt, label in rows:
         try:
-            tasks.append(build_task(call.grader, prompt, label, [response_in(query, prompt)], call.options))
+            tasks.append(call.task(prompt, label, response_in(query, prompt)))
         except InvalidTaskError as error:
             tasks.append(Unreadable(str(error), {"grader": call.grader}))
     return tasks

@@ -5,7 +5,6 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
-from assay.integrations._tasks import build_task
 from assay_gateway.http.body import as_struct, read_json
 from assay_gateway.http.compat.calls import NO_GRADER, GraderName, TrainerScorer
 from assay_gateway.http.openapi import ApiDocs
@@ -38,6 +37,6 @@ def add_route(app: FastAPI, docs: ApiDocs, service: Service) -> None:
         """The query string may hold the grader's options, and `fallback`: the reward to give in place of a 503."""
         call = await scorer.read_url(request, grader)
         sample = as_struct(await read_json(request, service.settings), SlimeRequest)
-        task = build_task(grader, sample.prompt, sample.label, [sample.response], call.options)
+        task = call.task(sample.prompt, sample.label, sample.response)
         (reward,) = await scorer.rewards(call, [task])
         return json_reply(reward.value)

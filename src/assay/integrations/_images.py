@@ -1,0 +1,121 @@
+"""Turns the images that trainers hold into `image_url` parts.
+
+This opens the files that a dataset names, so it is for the trainer's own process, never for a server.
+"""
+
+import base64
+import io
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from assay._errors import InvalidTaskError
+from assay._text import type_name
+
+_MEDIA = ("image", "image_url", "video", "audio")
+"""The types of the parts that are not text. All but `image_url` are transformers', and may hold any object."""
+_ADDRESSES = ("data:", "http://", "https://")
+_JPEG_QUALITY = 95
+
+
+def image_parts(images: Iterable[Any] | None) -> list[dict[str, Any]]:
+    return [{"type": "image", "image": image} for image in images or ()]
+
+
+def with_media(prompt: Any, parts: Sequence[Mapping[str, Any]]) -> Any:
+    """Put media that came beside a prompt into it: at its placeholders, else before the first user's text."""
+    if not parts:
+        return prompt
+    given = prompt if isinstance(prompt, list) and prompt else [{"role": "user", "content": prompt}]
+    messages = [{**message, "content": as_parts(message.get("content"))} for message in given]
+    present = [part for message in messages for part in message["content"] if _is_media(part)]
+    placeholders = [part for part in present if part["type"] != "image_url" and _source(part) is None]
+    if present and not placeholders:  # the trainer has put them in
+        return prompt
+    for placeholder, part in zip(placeholders, parts, strict=False):
+        placeholder.update(part)
+    first_user = next((message for message in messages if message.get("role") == "user"), messages[0])
+    first_user["content"] = [*parts[len(placeholders) :], *first_user["content"]]
+    return messages
+
+
+def has_media(messages: Any) -> bool:
+    return bool(without_media(messages) != messages)
+
+
+def without_media(messages: Any) -> Any:
+    """Leave out images, videos and sounds, for a grader that is not shown them."""
+    return _with_each_part(messages, lambda part: None)
+
+
+def with_media_encoded(messages: Any) -> Any:
+    """Give each image a `data:` address. Raises InvalidTaskError for one that cannot be read."""
+    return _with_each_part(messages, _encoded_part)
+
+
+def _with_each_part(messages: Any, replace: Callable[[Mapping[str, Any]], Any]) -> Any:
+    """Copy the messages with each media part replaced, or left out where `replace` gives None."""
+    if not isinstance(messages, list):
+        return messages
+    copied = []
+    for message in messages:
+        if isinstance(message, Mapping) and isinstance(message.get("content"), list):
+            parts = [replace(part) if _is_media(part) else part for part in message["content"]]
+            message = {**message, "content": [part for part in parts if part is not None]}
+        copied.append(message)
+    return copied
+
+
+def as_parts(content: Any) -> list[Any]:
+    """A copy of a message's content, as a list of parts."""
+    if isinstance(content, list):
+        return [dict(part) if isinstance(part, Mapping) else part for part in content]
+    return [{"type": "text", "text": content}] if content else []
+
+
+def _is_media(part: Any) -> bool:
+    return isinstance(part, Mapping) and part.get("type") in _MEDIA
+
+
+def _encoded_part(part: Mapping[str, Any]) -> dict[str, Any]:
+    if part["type"] == "image_url":
+        return dict(part)
+    source = _source(part) if part["type"] == "image" else None
+    if source is None:
+        return {"type": part["type"]}  # the grader then says that it cannot take it
+    is_address = isinstance(source, str) and source.startswith(_ADDRESSES)
+    return {"type": "image_url", "image_url": {"url": source if is_address else _data_address(source)}}
+
+
+def _source(holder: Mapping[str, Any]) -> Any:
+    """What a part, or an undecoded cell of a dataset, holds: a Pillow image, bytes, a path or an address."""
+    for key in ("image", "bytes", "url", "path"):
+        source = holder.get(key)
+        if source is not None:
+            return _source(source) if isinstance(source, Mapping) else source
+    return None
+
+
+def _data_address(source: Any) -> str:
+    try:
+        from PIL import Image  # installed wherever a trainer has images
+
+        if isinstance(source, Image.Image):
+            return _saved(source)
+        if not isinstance(source, bytes | str | os.PathLike):
+            raise InvalidTaskError(f"An image must be a Pillow image, bytes or a path, not {type_name(source)}.")
+        file = io.BytesIO(source) if isinstance(source, bytes) else os.fspath(source).removeprefix("file://")
+        with Image.open(file) as image:
+            return _saved(image)
+    except (ImportError, OSError, ValueError) as error:
+        raise InvalidTaskError(f"An image cannot be read: {error}.") from None
+
+
+def _saved(image: Any) -> str:
+    """Encode an image as PNG, which loses nothing, unless it was a JPEG: that would grow severalfold."""
+    kind = "jpeg" if image.format == "JPEG" else "png"
+    if image.mode not in ("L", "RGB", "RGBA"):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    file = io.BytesIO()
+    image.save(file, kind, quality=_JPEG_QUALITY)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
