@@ -86,3 +86,50 @@ def test_tool_calls(score):
 )
 def test_a_bad_reference_is_invalid(score, reference):
     assert score("format", "x", reference).status == "invalid_task"
+
+
+def xml_call(value):
+    return f"<tool_call>\n<function=f>\n<parameter=a>\n{value}\n</parameter>\n</function>\n</tool_call>"
+
+
+@pytest.mark.parametrize(
+    ("expected", "right", "wrong"),
+    [
+        (2, [xml_call("2"), xml_call("2.0")], [xml_call('"2"'), '[f(a="2")]']),
+        ("2", [xml_call("2")], [xml_call("2.0"), "[f(a=2)]"]),
+        ("02134", [xml_call("02134")], [xml_call("2134")]),
+        (True, [xml_call("true"), xml_call("True")], [xml_call("1")]),
+        ([1, "x"], [xml_call('[1, "x"]')], [xml_call('["1", "x"]')]),
+    ],
+)
+def test_only_a_value_written_with_no_type_takes_the_expected_one(score, expected, right, wrong):
+    results = score("format", right + wrong, {"tool_calls": [{"name": "f", "arguments": {"a": expected}}]})
+    assert rewards(results) == [1] * len(right) + [0] * len(wrong)
+
+
+def test_thinking_apart_from_the_text_or_in_a_named_familys_marks_is_the_think_part(score):
+    message = {"role": "assistant", "reasoning_content": "a", "content": "<answer>2</answer>"}
+    own = "[THINK]a[/THINK]<answer>2</answer>"
+    assert rewards(score("format", [message, own], None)) == [1, 0]
+    assert rewards(score("format", [own, "junk " + own, "[THINK]a"], None, family="mistral")) == [1, 0, 0]
+    assert score("format", "analysisAdd.assistantfinal<answer>2</answer>", None, family="gpt-oss").correct
+
+
+def test_tags_are_checked_in_the_last_turn(score):
+    messages = [
+        {"role": "assistant", "content": "<think>a</think>" + hermes(CALLS[1])},
+        {"role": "tool", "content": "noon"},
+        {"role": "assistant", "content": "<think>b</think><answer>2</answer>"},
+    ]
+    assert rewards(score("format", [messages, messages[:2]], None)) == [1, 0]
+
+
+def test_unclosed_thinking_is_a_fault_of_form_only_where_its_tags_are_checked(score):
+    assert score("format", "<think>a", None).verdict == "wrong_answer"
+    assert score("format", "<think><answer>2</answer>", None, tags=["answer"]).verdict == "no_answer"
+
+
+def test_a_pattern_and_tags_see_the_calls(score):
+    response = "<think>a</think>" + hermes(CALLS[1])
+    assert score("format", response, {"pattern": "<tool_call>.*</tool_call>"}).correct
+    assert score("format", response, None, tags=["tool_call"]).correct

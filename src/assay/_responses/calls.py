@@ -30,13 +30,12 @@ class Span:
     form: CallForm
     calls: list[ToolCall]
     problem: str | None = None
-    closed: bool = True
 
 
 def marked_calls(text: str, dialect: Dialect) -> list[Span]:
     """Every call that is begun with a mark, in order. A family that the task names admits only its own."""
     table = dialect.table
-    admitted = {opening for opening, form in table.call_forms.items() if not dialect.is_named or dialect.owns(form)}
+    admitted = dialect.own_calls() if dialect.is_named else table.call_forms
     spans = []
     position = 0
     while opening := table.call_opening.search(text, position):
@@ -64,7 +63,7 @@ def _span_at(opening: re.Match[str], dialect: Dialect) -> Span:
     else:
         closing = text.find(form.closing, opening.end(), limit)
         if closing < 0:
-            return Span(opening.start(), opening.end(), form, [], f"{form.opening} is never closed", closed=False)
+            return Span(opening.start(), opening.end(), form, [], f"{form.opening} is never closed")
         end = closing + len(form.closing)
         body = text[opening.end() : closing]
     try:

@@ -1,6 +1,7 @@
 """Decides which marks count in a response. What the task says comes first, since the policy cannot change that."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from assay._errors import InvalidTaskError
 from assay._family_settings import Family, Pair
 from assay._responses.families import THINK
-from assay._responses.table import CallForm, Table
+from assay._responses.table import Table
 from assay._text import shorten, suggestion
 
 
@@ -20,8 +21,7 @@ class Reading(Struct, frozen=True):
     family: str = "auto"
 
 
-@dataclass(slots=True)
-class Dialect:
+class Dialect(Struct, gc=False):
     """The marks that count in one response."""
 
     table: Table
@@ -43,11 +43,11 @@ class Dialect:
     def is_named(self) -> bool:
         return self.reading.family != "auto"
 
-    def owns(self, form: CallForm) -> bool:
-        """Whether calls may be written so: the family does, or the prompt shows it, or no family is known."""
-        if self.family is None or any(marks.opening == form.opening for marks in self.family.calls):
-            return True
-        return form.opening in self.prompt
+    def own_calls(self) -> Container[str]:
+        """The openings of the calls that the family writes or the prompt shows; all, while no family is known."""
+        if self.family is None:
+            return self.table.call_forms
+        return {marks.opening for marks in self.family.calls} | _calls_shown(self.table, self.prompt)
 
     def thinking_marks(self, text: str) -> Pair | None:
         """The one pair of thinking marks that counts in a turn. A turn that opens with a family's tells the family."""
@@ -96,9 +96,10 @@ def dialect_of(table: Table, prompt: str, reading: Reading) -> Dialect:
 
 def _template_of(ending: str, table: Table) -> tuple[str | None, Pair | None]:
     """The family whose template ends a prompt, and the marks of the thinking that it leaves open."""
-    name = opened = None
     if header := _suffix(ending, table.headers):
         return table.family_by_header[header], None
+    name = None
+    opened = None
     if opening := _suffix(ending, table.thinking_openings):
         name, opened = table.thinking[opening]
         if opened == THINK:
@@ -112,3 +113,8 @@ def _suffix(text: str, marks: tuple[str, ...]) -> str:
     if not text.endswith(marks):
         return ""
     return next(mark for mark in marks if text.endswith(mark))
+
+
+@lru_cache(maxsize=4)  # asked for at every turn of every response to the prompt
+def _calls_shown(table: Table, prompt: str) -> frozenset[str]:
+    return frozenset(table.call_opening.findall(prompt))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from assay._responses.calls import BARE_START, Quotes, bare_calls, marked_calls
+from assay._responses.calls import BARE_START, Quotes, Span, bare_calls, marked_calls
 from assay._responses.dialect import Dialect
 from assay._responses.table import is_wordy
 
@@ -21,22 +21,29 @@ def exchanges(text: str, dialect: Dialect) -> Iterator[Exchange]:
     """The assistant's turns, in order. A result's marks count only after a call of the same turn."""
     splitter = _Splitter(text, dialect)
     start = 0
-    opening = splitter.result_after(0)
-    while opening:
+    result = splitter.result_after(0)
+    while result:
+        opening = result.opening
         closing = dialect.table.results[opening[0]]
-        first = text.find(closing, opening.end())
-        if first < 0:
+        first_closing = text.find(closing, opening.end())
+        if first_closing < 0:
             yield Exchange(start, opening.start(), splitter.outputs(opening, len(text)))
             return
-        following = splitter.result_after(first + len(closing))
-        limit = splitter.first_call if following else len(text)
-        end, resumed = splitter.result_end(closing, first, limit)
+        result = splitter.result_after(first_closing + len(closing))
+        end, resumed = splitter.result_end(closing, first_closing, result.first_call if result else len(text))
         yield Exchange(start, opening.start(), splitter.outputs(opening, end))
-        if dialect.table.gap.fullmatch(text, end + len(closing)) and resumed == end + len(closing):
+        has_header = resumed > end + len(closing)
+        if not has_header and dialect.table.gap.fullmatch(text, resumed):
             return
         start = resumed
-        opening = following
     yield Exchange(start, len(text), [])
+
+
+class _Result(NamedTuple):
+    """The mark that opens a tool's output, and where the calls begin that it answers."""
+
+    opening: re.Match[str]
+    first_call: int
 
 
 class _Splitter:
@@ -46,84 +53,76 @@ class _Splitter:
         self._text = text
         self._dialect = dialect
         self._table = dialect.table
-        own = {opening for opening, form in self._table.call_forms.items() if dialect.owns(form)}
+        own = dialect.own_calls()
         spans = marked_calls(text, dialect)
-        self._pending = [span for span in reversed(spans) if span.closed and span.form.opening in own]
+        self._pending = [span for span in reversed(spans) if span.form.opening in own]
         self._family_results = {opening for opening, _ in dialect.family.results} if dialect.family else set()
-        self.first_call = 0
-        """Where the first call begins, in the turn that `result_after` last read."""
+        families = [dialect.family] if dialect.family else self._table.families.values()
+        self._bare_results = {opening for family in families if family.bare_calls for opening, _ in family.results}
 
-    def result_after(self, start: int) -> re.Match[str] | None:
-        """The mark that ends the turn which begins at `start`, by opening a tool's output."""
-        self.first_call = -1
-        quotes = None
-        after_call: set[str] = set()
-        after_quoted_call: set[str] = set()
-        call_end = -1
-        is_first = True
+    def result_after(self, start: int) -> _Result | None:
+        """The tool's output that ends the turn which begins at `start`."""
+        calls = None
+        may_be_bare = True
         for mark in self._table.result_opening.finditer(self._text, start):
-            while self._pending and self._pending[-1].start < mark.start():
-                span = self._pending.pop()
-                if span.start < start:
-                    continue
-                if quotes is None:
-                    self.first_call = span.start
+            for span in self._spans_between(start, mark.start()):
+                if calls is None:
                     quotes = Quotes(self._text, self._after_thinking(start, span.start))
-                allowed = after_quoted_call if quotes.hold(span) else after_call
-                allowed |= span.form.result_openings | self._family_results
-                call_end = span.end
-            if mark.start() < call_end:
-                continue  # it is in an argument
-            if quotes is None:
-                if is_first and self._is_bare_call(start, mark):
-                    return mark
-                is_first = False
-            elif is_wordy(mark[0]):
-                if mark[0] in after_call and mark.start() == call_end:
-                    return mark
-            # A mark with a whole turn's header is a trainer's, even if the policy left a code block open.
-            elif mark[0] in after_call or (mark[0] in after_quoted_call and "\n" in mark[0]):
-                return mark
+                    calls = _CallsOfTurn(span.start, quotes, self._family_results)
+                calls.add(span)
+            if calls:
+                if calls.are_answered_by(mark):
+                    return _Result(mark, calls.start)
+            elif may_be_bare and mark[0] in self._bare_results:
+                may_be_bare = False
+                if result := self._after_bare_call(start, mark):
+                    return result
         return None
+
+    def _spans_between(self, start: int, end: int) -> Iterator[Span]:
+        while self._pending and self._pending[-1].start < end:
+            span = self._pending.pop()
+            if span.start >= start:
+                yield span
 
     def _after_thinking(self, start: int, end: int) -> int:
         """Where the text after the thinking begins: a quotation mark in the thinking quotes nothing there."""
         places = [self._text.rfind(mark, start, end) for mark in self._table.thinking_marks]
         return max([start, *places])
 
-    def _is_bare_call(self, start: int, mark: re.Match[str]) -> bool:
-        family = self._dialect.family
-        writers = [family] if family else self._table.families.values()
-        if not any(mark[0] == opening for writer in writers if writer.bare_calls for opening, _ in writer.results):
-            return False
-        turn = self._text[start : mark.start()]
-        # With several outputs in a row, or a closing that the tool printed, the turn begins later.
+    def _after_bare_call(self, start: int, mark: re.Match[str]) -> _Result | None:
+        """The result that a mark opens, if all that the turn says before it is calls with no marks."""
         closing = self._table.results[mark[0]]
-        before, closed, turn = turn.rpartition(closing)
-        self.first_call = start + len(before) + len(closed)
-        turn = self._table.trimmed(turn.rpartition(self._dialect.reading.thinking_tags[1])[2])
-        is_call = BARE_START.match(turn) and bare_calls(turn, self._dialect)[0]
-        return bool(is_call)
+        printed = self._text.rfind(closing, start, mark.start())  # by the tool before
+        if printed >= 0:
+            start = printed + len(closing)
+        _, _, said = self._text[start : mark.start()].rpartition(self._dialect.reading.thinking_tags[1])
+        said = self._table.trimmed(said)
+        if not BARE_START.match(said):
+            return None
+        calls, _ = bare_calls(said, self._dialect)
+        return _Result(mark, start) if calls else None
 
     def result_end(self, closing: str, first: int, limit: int) -> tuple[int, int]:
         """Where the tools' outputs end, and where the next turn begins.
 
-        A tool can print a closing mark, so the last one counts: the last that a turn's header follows, if any is.
+        A tool can print a closing mark, so the last before `limit` counts. If some have a turn's header after them,
+        it is the last of those.
         """
-        last = last_with_header = None
+        last = (first, first + len(closing))
+        last_with_header = None
         position = first
-        while position >= 0:
+        is_plain_word = closing.isalpha()  # which the answer may well use
+        while position >= 0 and not is_plain_word:
             after = position + len(closing)
             last = (position, after)
             if header := self._table.next_header.match(self._text, after, limit):
-                last_with_header = (position, header.end())
                 after = header.end()
+                last_with_header = (position, after)
             elif gap := self._table.gap.match(self._text, after, limit):
-                after = max(after, gap.end() - len(closing))
-            if is_wordy(closing) and "\n" not in closing:
-                break  # a plain word, which the answer may well use
+                after = max(after, gap.end() - len(closing))  # a run of closing marks is crossed once
             position = self._text.find(closing, after, limit)
-        return last_with_header or last or (first, first + len(closing))
+        return last_with_header or last
 
     def outputs(self, opening: re.Match[str], end: int) -> list[str]:
         """What each tool returned, from a result's opening mark up to its last closing one."""
@@ -131,6 +130,33 @@ class _Splitter:
         returned = self._text[opening.end() : end]
         repeated = opening[0].rpartition("\n")[2]
         separator = rf"{re.escape(closing)}\s*+{re.escape(repeated)}" if repeated else re.escape(opening[0])
-        outputs = [self._table.trimmed(output).strip("\n") for output in re.split(separator, returned)]
-        is_cut_at_opening = not returned and end == len(self._text)
-        return [] if is_cut_at_opening else outputs
+        return [self._table.trimmed(output).strip("\n") for output in re.split(separator, returned)]
+
+
+class _CallsOfTurn:
+    """The calls that a turn has made so far, as far as they say which marks may open a result."""
+
+    def __init__(self, start: int, quotes: Quotes, family_results: set[str]) -> None:
+        self.start = start
+        self._end = start
+        self._quotes = quotes
+        self._family_results = family_results
+        self._after_sound_call: set[str] = set()
+        self._after_any_call: set[str] = set()
+
+    def add(self, span: Span) -> None:
+        openings = span.form.result_openings | self._family_results
+        self._after_any_call |= openings
+        is_quoted = self._quotes.hold(span)
+        if not is_quoted and not span.problem:
+            self._after_sound_call |= openings
+            self._end = span.end
+
+    def are_answered_by(self, mark: re.Match[str]) -> bool:
+        if mark.start() < self._end:
+            return False  # it is in an argument
+        if is_wordy(mark[0]):
+            return mark[0] in self._after_sound_call and mark.start() == self._end
+        # A trainer answers a broken call too, and one in a code block. Its marks then hold a turn's header.
+        has_header = "\n" in mark[0]
+        return mark[0] in (self._after_any_call if has_header else self._after_sound_call)

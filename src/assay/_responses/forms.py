@@ -1,7 +1,9 @@
 """Unwraps the forms in which a response is sent, down to its text or its messages."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from assay._errors import InvalidTaskError
 from assay._responses.messages import as_mapping
@@ -10,14 +12,16 @@ from assay._text import type_name
 _FIELDS = {"text", "messages", "tokens", "truncated"}
 
 
-class Unwrapped(NamedTuple):
+class Unwrapped(Struct, gc=False):
+    """A response's text or messages, and what its wrapping says of them."""
+
     content: str | Sequence[Any]
     tokens: int | None = None
     truncated: bool = False
 
 
 def unwrap(sent: Any) -> Unwrapped:
-    """A response's text or messages, with what its wrapping says of them. Raises InvalidTaskError."""
+    """Take a response out of its wrapping. Raises InvalidTaskError."""
     sent = as_mapping(sent)
     if isinstance(sent, str | list | tuple):
         return Unwrapped(sent)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from assay._responses.dialect import Dialect
 from assay._responses.parts import ToolCall
 from assay._responses.turns import Draft
-from assay._text import shorten
 
 _START = re.compile(r"\s*+(?:<\|start\|>)?(?:assistant)?(?: ?to=[\w.-]++ ?)?<\|channel\|>")
 _HEADER = re.compile(r"<\|(?:start|channel)\|>(?:(?!<\|(?:start|end)\|>).){0,300}?<\|message\|>")
@@ -22,7 +21,8 @@ _STRIPPED_CALL = r"(?:analysis|commentary) to=\w| ?to=functions\.|assistant(?:an
 _STRIPPED_START = re.compile(rf"{_STRIPPED_CALL}|(?:analysis|commentary|final(?!ly))(?![ ,.:;])")
 # No word of prose, and no name in a program, runs into a sentence like this.
 _SURE_STRIPPED_START = re.compile(
-    rf"{_STRIPPED_CALL}|(?:analysis|final)(?:[A-Z][a-z'’]*+[,:]? (?![-+*/:=])|\\[\[(a-z]|[\u3040-\ud7ff])"
+    rf"{_STRIPPED_CALL}|(?:analysis[A-Za-z]|final[A-Z])[\w'’-]*+[,:.]?\s(?![-+*/:]?=)"
+    r"|(?:analysis|final)(?:\\[\[(a-z]|\$|[\u3040-\ud7ff])"
     r"|analysis\d++ (?!=)|final(?:\d++|[A-Z])\.?\s*+\Z"
 )
 _CHANNEL = re.compile(r"<\|channel\|>\s*+(\w++)")
@@ -59,7 +59,10 @@ def harmony_turns(text: str, dialect: Dialect) -> list[Draft] | None:
         return None
     if not (family or _SURE_STRIPPED_START.match(text) or _STRIPPED_HEADER.search(text)):
         return None
-    author = "" if text.startswith("assistant") else "assistant " if text.startswith("to=") else "assistant"
+    # The prompt holds the first header's author.
+    author = "" if text.startswith("assistant") else "assistant"
+    if text.startswith("to="):
+        author += " "
     return _turns(text, list(_stripped_headers(author + text, len(author))), dialect)
 
 
@@ -111,7 +114,7 @@ def _genuine(messages: list[_Message]) -> Iterator[_Message]:
         yield message
         if is_final:
             return
-        has_output = message.is_from_tool
+        has_output = has_output or message.is_from_tool
         was_called = message.is_from_tool or message.recipient is not None
 
 
@@ -134,14 +137,14 @@ class _Builder:
             return
         draft = self._draft = self._draft or Draft("assistant")
         draft.place = (draft.place[0] if draft.place else message.start, end)
-        is_call = message.recipient is not None and message.channel != "final"
-        draft.is_cut_off = not is_call and message.channel not in ("final", "commentary")
-        if draft.is_cut_off:
-            self._thoughts.append(body)
-        elif message.recipient and is_call:
+        draft.is_cut_off = False
+        if message.recipient and message.channel != "final":
             _add_call(draft, message.recipient, body)
-        else:
+        elif message.channel in ("final", "commentary"):
             self._sayings.append(body)
+        else:
+            self._thoughts.append(body)
+            draft.is_cut_off = True
 
     def _end_turn(self) -> None:
         draft = self._draft
@@ -176,4 +179,4 @@ def _add_call(draft: Draft, recipient: str, body: str) -> None:
     try:
         draft.tool_calls.append(ToolCall.of(name, body if takes_json else {"input": body}))
     except ValueError as error:
-        draft.broken_call = draft.broken_call or shorten(str(error))
+        draft.add_broken_call(name, body, error)

@@ -69,6 +69,7 @@ def _joined(items: list[Draft]) -> list[Draft]:
         tool_calls=[call for item in items for call in item.tool_calls],
         images=tuple(image for item in items for image in item.images),
         broken_call=next((item.broken_call for item in items if item.broken_call), None),
+        unread_calls=[call for item in items for call in item.unread_calls],
         has_thought=any(item.has_thought for item in items),
     )
     return [joined]
@@ -197,7 +198,11 @@ def _add_call(draft: Draft, call: Any) -> None:
     try:
         draft.tool_calls += ToolCall.all_in(call)
     except ValueError as error:
-        draft.broken_call = draft.broken_call or shorten(str(error))
+        function = (call.get("function") or call) if isinstance(call, Mapping) else None
+        if isinstance(function, Mapping):
+            draft.add_broken_call(str(function.get("name") or ""), str(function.get("arguments")), error)
+        else:
+            draft.add_broken_call("", str(call), error)
 
 
 def _as_json(value: Any) -> str:

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from assay._errors import InvalidTaskError
 from assay._family_settings import Family
@@ -110,15 +111,16 @@ def _read_assistant(message: Draft, dialect: Dialect) -> tuple[str, list[Draft]]
         content = dialect.table.trimmed(message.text, (opening, closing))
         drafts = read_turns(content, rest)
     else:
-        was_parsed = message.tool_calls or message.broken_call
-        content, drafts = _read_text(message.text, replace(dialect, opened=None) if was_parsed else dialect)
+        only_calls = (message.tool_calls or message.broken_call) and not message.text.strip()
+        content, drafts = _read_text(message.text, replace(dialect, opened=None) if only_calls else dialect)
     first = drafts[0]
     last = next(draft for draft in reversed(drafts) if draft.role == "assistant")
     if message.tool_calls or message.broken_call:
         last.tool_calls = ([] if last.has_bare_calls else last.tool_calls) + message.tool_calls
         last.broken_call = message.broken_call or (None if last.has_bare_calls else last.broken_call)
     last.images = message.images
-    calls = "".join(map(_written_call, message.tool_calls))
+    last.unread_calls += message.unread_calls
+    calls = "".join(map(_written_call, message.tool_calls + message.unread_calls))
     if calls:
         last.text_with_calls = ((last.text_with_calls or last.text) + calls).lstrip("\n")
 

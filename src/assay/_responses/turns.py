@@ -1,6 +1,6 @@
 """Takes an assistant's text apart: its thinking, what it says and its tool calls, turn by turn."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from assay._family_settings import Pair
 from assay._responses.calls import BARE_START, Quotes, Span, bare_calls, marked_calls
@@ -8,19 +8,21 @@ from assay._responses.dialect import Dialect
 from assay._responses.flattened import exchanges
 from assay._responses.parts import Image, ToolCall, Turn
 from assay._responses.table import is_wordy
+from assay._text import shorten
 
 
-@dataclass(slots=True)
-class Draft:
+class Draft(Struct, gc=False):
     """A turn while it is being read."""
 
     role: str
     text: str = ""
     thinking: str = ""
-    tool_calls: list[ToolCall] = field(default_factory=list)
+    tool_calls: list[ToolCall] = []
     images: tuple[Image, ...] = ()
     tool_call_id: str | None = None
     broken_call: str | None = None
+    unread_calls: list[ToolCall] = []
+    """The broken calls that are not in its text, each with what was written as its `input`, for a judge to see."""
     text_with_calls: str | None = None
     has_family_thinking: bool = False
     has_bare_calls: bool = False
@@ -32,8 +34,13 @@ class Draft:
     place: tuple[int, int] | None = None
     """Where it stands in the text that it was read from. None if it is all of it."""
 
+    def add_broken_call(self, name: str, written: str, error: ValueError) -> None:
+        self.broken_call = self.broken_call or shorten(str(error))
+        self.unread_calls.append(ToolCall.of(name, {"input": written}))
+
     def turn(self) -> Turn:
-        return Turn(self.role, self.text, self.thinking, tuple(self.tool_calls), self.images, self.tool_call_id)
+        calls = (*self.tool_calls, *self.unread_calls)
+        return Turn(self.role, self.text, self.thinking, calls, self.images, self.tool_call_id)
 
 
 def read_turns(text: str, dialect: Dialect) -> list[Draft]:
@@ -43,7 +50,8 @@ def read_turns(text: str, dialect: Dialect) -> list[Draft]:
     has_call_marks = dialect.table.call_finder.is_in(text)
     if not has_call_marks:
         draft = _turn(text, [], marks, is_open, dialect)
-        if not BARE_START.match(draft.text) and not BARE_START.match(text):
+        may_go_on = draft.broken_call or (draft.thinking and BARE_START.match(text))  # as a bare call and its result
+        if not may_go_on:
             return [draft]
 
     drafts: list[Draft] = []
@@ -116,7 +124,7 @@ def _start_of_last_calls(text: str, spans: list[Span], dialect: Dialect) -> int:
 
 def _take_calls(draft: Draft, text: str, start: int, spans: list[Span], last_calls: int, dialect: Dialect) -> None:
     """Move a turn's calls out of its text. One that is broken, quoted or another family's hides nothing, and stays."""
-    own = {opening for opening, form in dialect.table.call_forms.items() if dialect.owns(form)}
+    own = dialect.own_calls()
     quotes = Quotes(text, start)
     answer_start = start
     pieces = []
