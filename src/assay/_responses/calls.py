@@ -11,7 +11,7 @@ from assay._responses.syntaxes import read_calls
 from assay._responses.table import CallForm
 from assay._text import shorten
 
-BARE_START = re.compile(r'\s*+(?:\{\s*+"|\[\s*+(?:\{|[\w.-]++\(\s*+(?:\)|\w++\s*+=))|call:[\w.-]++\{|[\w.-]++\{\s*+")')
+BARE_START = re.compile(r'\s*+(?:\{\s*+"|\[\s*+(?:\{|[\w.-]++\(\s*+(?:\)|\w++\s*+=))|call:[\w.-]++\{|[\w-]++\{\s*+")')
 """How a text begins that may be calls with no marks around them."""
 _NAME_KEY = re.compile(r'"name"\s*+:')
 _CALL_KEY = re.compile(r'"(?:arguments|parameters|function|tool_calls)"')

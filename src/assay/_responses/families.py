@@ -49,7 +49,7 @@ FAMILIES = {
     "gemma": Family(
         thinking=(("<|channel>thought", "<channel|>"), ("thought\n", "<channel|>")),
         headers=("<start_of_turn>model", "<|turn>model"),
-        end_tokens=("<end_of_turn>", "<turn|>", "<eos>", "<pad>"),
+        end_tokens=("<end_of_turn>", "<turn|>", "<eos>", "<pad>", "<|tool_response>", "<start_function_response>"),
         calls=(
             CallMarks("<|tool_call>", "<tool_call|>", "gemma"),
             CallMarks("<start_function_call>", "<end_function_call>", "gemma"),
@@ -57,6 +57,7 @@ FAMILIES = {
         bare_calls=("gemma", "python", "json"),
         results=(
             ("<|tool_response>", "<tool_response|>"),
+            ("<|turn>tool\n", "<|turn>model\n"),
             ("<start_function_response>", "<end_function_response>"),
         ),
     ),
@@ -66,6 +67,7 @@ FAMILIES = {
         calls=(
             CallMarks("<|python_tag|>", None, "json"),
             CallMarks("<|python_tag|>", None, "python"),
+            CallMarks("<|python_start|>", "<|python_end|>", "json"),
             CallMarks("<|python_start|>", "<|python_end|>", "python"),
             CallMarks("<function=", "</function>", "function"),
         ),
@@ -92,9 +94,15 @@ FAMILIES = {
         results=(("<|observation|>\n<tool_response>", "</tool_response>"), ("<tool_response>", "</tool_response>")),
     ),
     "kimi": Family(
-        thinking=(THINK, ("◁think▷", "◁/think▷")),
+        thinking=(THINK, ("◁think▷", "◁/think▷"), ("<|open|>think<|sep|>", "<|close|>think<|sep|>")),
         headers=("<|im_assistant|>assistant<|im_middle|>",),
-        end_tokens=("<|im_end|>", "[EOS]"),
+        end_tokens=(
+            "<|im_end|>",
+            "[EOS]",
+            "<|open|>response<|sep|>",
+            "<|close|>response<|sep|>",
+            "<|close|>message<|sep|>",
+        ),
         calls=(CallMarks("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>", "kimi"),),
         results=(("<|im_system|>", "<|im_assistant|>assistant<|im_middle|>"), ("tool## Return of ", "assistant")),
     ),

@@ -74,9 +74,8 @@ class Table:
         self._index_thinking()
         self._index_calls()
         self.results = dict(pair for family in members for pair in family.results)
+        """By its opening mark, what closes a tool's output."""
         self.result_opening = re.compile(any_of(self.results))
-
-        headers = [header for family in members for header in family.headers]
         self.family_by_header = {
             header.rstrip(): name
             for name, family in families.items()
@@ -84,21 +83,25 @@ class Table:
             if not is_wordy(header)
         }
         self.headers = tuple(self.family_by_header)
-        end_tokens = [token for family in members for token in family.end_tokens]
         self.prompt_endings = (*self.headers, *self.thinking_marks)
+        self._index_tokens()
 
+    def _index_tokens(self) -> None:
+        end_tokens = {token for family in self.families.values() for token in family.end_tokens}
         token = f"{any_of(end_tokens)}|{_ANY_TOKEN}"
+        header = any_of(header for family in self.families.values() for header in family.headers)
         self.gap = re.compile(rf"(?:\s|{token})*+")
         """What may stand between two parts of a turn without being text."""
-        self.next_header = re.compile(rf"(?:\s|(?!{any_of(headers)})(?:{token}))*+(?:{any_of(headers)})\n?")
-        # A thinking mark or a call's may have a token's shape, and must outlive the cleaning.
-        kept = any_of([*self.thinking_marks, *self.call_forms, *self._call_closings(), *_CHANNEL_TOKENS])
-        self._leading = re.compile(rf"{any_of(self.headers)}|(?!{kept})(?:{token})")
-        self._token = re.compile(rf"(?!{kept})(?:{token})")
-        self._token_initials = {"<"} | {token[0] for token in end_tokens}
-        self._token_finals = {">"} | {token[-1] for token in end_tokens}
-        self._end_tokens = tuple(sorted(set(end_tokens), key=len, reverse=True))
-        self._initials = self._token_initials | {header[0] for header in self.headers}
+        self.next_header = re.compile(rf"(?:\s|(?!{header})(?:{token}))*+(?:{header})\n?")
+
+        # A mark with a meaning may have a token's shape, and must outlive the trimming.
+        kept_at_end = any_of([*self.thinking_marks, *self._call_closings(), *_CHANNEL_TOKENS])
+        kept_at_start = f"{kept_at_end}|{any_of(self.call_forms)}"
+        self._leading = re.compile(rf"{any_of(self.headers)}|(?!{kept_at_start})(?:{token})")
+        self._trailing = re.compile(rf"(?!{kept_at_end})(?:{_ANY_TOKEN})")
+        self._end_tokens = tuple(sorted(end_tokens, key=len, reverse=True))
+        self._initials = {"<"} | {mark[0] for mark in (*end_tokens, *self.headers)}
+        self._finals = {">"} | {mark[-1] for mark in end_tokens}
 
     def _index_thinking(self) -> None:
         self.thinking: dict[str, tuple[str, Pair]] = {}
@@ -143,7 +146,7 @@ class Table:
                 start = leading.end()
         end = len(text)
         probe = len(text.rstrip())
-        while probe > start and text[probe - 1] in self._token_finals:
+        while probe > start and text[probe - 1] in self._finals:
             token_start = self._token_ending_at(text, start, probe)
             if token_start < 0 or text.endswith(kept, start, probe):
                 break
@@ -157,7 +160,7 @@ class Table:
         if text.endswith(self._end_tokens, start, end):
             return end - next(len(token) for token in self._end_tokens if text.endswith(token, start, end))
         opening = text.rfind("<", max(start, end - LONGEST_MARK), end)
-        return opening if opening >= 0 and self._token.fullmatch(text, opening, end) else -1
+        return opening if opening >= 0 and self._trailing.fullmatch(text, opening, end) else -1
 
 
 @lru_cache(maxsize=16)

@@ -135,7 +135,12 @@ def _take_calls(draft: Draft, text: str, start: int, spans: list[Span], last_cal
         if not span.problem and not is_quoted and span.form.opening in own:
             pieces.append(text[start : span.start])
             start = span.end
-    said = dialect.table.trimmed("".join(pieces) + text[start:])
-    draft.text = said.strip() if pieces else said
+    answer = dialect.table.trimmed(text[answer_start:])
+    form = spans[0].form
+    if form.closing is None and dialect.table.gap.fullmatch(form.opening):
+        answer = answer.removeprefix(form.opening)  # Llama writes its token before plain JSON and code too
     if pieces:
-        draft.text_with_calls = dialect.table.trimmed(text[answer_start:])
+        draft.text = dialect.table.trimmed("".join(pieces) + text[start:]).strip()
+        draft.text_with_calls = answer
+    else:
+        draft.text = answer

@@ -6,6 +6,7 @@
 - {response: "a</think>b", text: b}
 - {response: "<think>a</think>b<think>c", unfinished: thinking_cut_off}
 - {response: "◁think▷a◁/think▷b", text: b}
+- {response: "<|open|>think<|sep|>a<|close|>think<|sep|><|open|>response<|sep|>b<|close|>response<|sep|>", text: b}
 - {response: "<mm:think>a</mm:think>b", text: b}
 - {response: "a", prompt: "[/INST][THINK]", unfinished: thinking_cut_off}
 - {response: "a[/THINK]b", prompt: "[/INST][THINK]", text: b}
@@ -88,6 +89,8 @@
 - {response: "[f(1), g(2)]", text: ~}
 - {response: 'f{"a": 1}', text: ~, calls: [[f, {a: 1}]]}
 - {response: "call:f{a:1,b:Oban}", text: ~, calls: [[f, {a: 1, b: Oban}]]}
+- {response: '<|python_tag|>{"age": 36}', text: '{"age": 36}', broken: true}
+- {response: "<|tool_call>call:f{}<tool_call|><turn|>\n<|turn>tool\n41<turn|>\n<|turn>model\n42", text: "42", calls: [[f, {}]]}
 - {response: '{"age": 36}', text: ~}
 - {response: '{"name": "Ada", "age": 36}', text: ~, broken: true}
 - {response: 'a[TOOL_CALLS]f[ARGS]{}', prompt: "<|im_start|>assistant\n", text: ~, calls: [[f, {}]]}
