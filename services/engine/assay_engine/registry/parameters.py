@@ -49,6 +49,8 @@ def read_parameters(function: Callable[..., Any]) -> Parameters:
     named = [parameter for parameter in signature.parameters.values() if parameter.kind not in _STARRED]
     kinds = {parameter.kind for parameter in signature.parameters.values()}
     supplied = {parameter.name: parameter.name for parameter in named if parameter.name in OWN_NAMES + VERL_NAMES}
+    if "solution_str" in supplied and "data_source" not in supplied:
+        supplied["solution_str"] = "response"  # only verl's whole signature asks for the thinking too
     unclaimed = []
     if supplied.keys().isdisjoint({"response", "solution_str"}):
         unclaimed.append("response")
