@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from assay.grading import Options, Run, Settings
 from assay_sandbox.code.reference import encoded
-from assay_sandbox.run_tool import Order, RunTool
+from assay_sandbox.run_tool import RunRequest, RunTool
 
 
 class ProgramRunner:
@@ -23,7 +23,7 @@ class ProgramRunner:
         time_limit_s: float | None = None,
         memory_limit_mb: float | None = None,
     ) -> Run:
-        request = Order(
+        request = RunRequest(
             language=language,
             code=code,
             stdin=stdin,

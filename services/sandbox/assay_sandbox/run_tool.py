@@ -18,7 +18,7 @@ from assay_sandbox.languages.language import COMPILE_LIMITS
 _Seconds = Annotated[float, Meta(gt=0)]
 
 
-class Order(Struct, kw_only=True, forbid_unknown_fields=True):
+class RunRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     language: str
     code: str
     stdin: str | None = None
@@ -29,7 +29,7 @@ class Order(Struct, kw_only=True, forbid_unknown_fields=True):
     fetch_files: list[str] = []
 
 
-class RunTool(Grader[Order, Options]):
+class RunTool(Grader[RunRequest, Options]):
     """Its `details` hold `compile` and `run`, each null if it did not happen, and the fetched `files`."""
 
     version = "1"
@@ -37,18 +37,18 @@ class RunTool(Grader[Order, Options]):
     example: ClassVar[dict[str, Any]] = {"reference": {"language": "python", "code": ""}, "response": ""}
 
     def prepare(self) -> None:
-        order = self.reference
-        limits = limits_within(self.settings, order.time_limit_s, order.memory_limit_mb)
+        request = self.reference
+        limits = limits_within(self.settings, request.time_limit_s, request.memory_limit_mb)
         self._limits = replace(limits, sleep_s=limits.cpu_s)
-        self._files = {_inside_folder(name): content for name, content in order.files.items()}
-        self._wanted = {_inside_folder(name): name for name in order.fetch_files}
-        self._language = languages.named(order.language, self.settings)
+        self._files = {_inside_folder(name): content for name, content in request.files.items()}
+        self._wanted = {_inside_folder(name): name for name in request.fetch_files}
+        self._language = languages.named(request.language, self.settings)
 
     def grade(self, response: str) -> Grade:
-        order, language = self.reference, self._language
-        build = language.tool_program(order.code, self._limits)
+        request, language = self.reference, self._language
+        build = language.tool_program(request.code, self._limits)
         compile_limits: Limits = replace(
-            COMPILE_LIMITS, cpu_s=min(order.compile_limit_s or COMPILE_LIMITS.cpu_s, COMPILE_LIMITS.cpu_s)
+            COMPILE_LIMITS, cpu_s=min(request.compile_limit_s or COMPILE_LIMITS.cpu_s, COMPILE_LIMITS.cpu_s)
         )
         program, compiling = language.compile(build, self._limits, compile_limits, self._files)
         details: dict[str, Any] = {"compile": compiling and _facts(compiling), "run": None, "files": {}}
@@ -56,7 +56,7 @@ class RunTool(Grader[Order, Options]):
             language.verify()
             return Grade.rejected("compile_error", f"The compiler {compiling.failure[1]}.", **details)
         run = language.jail.run(
-            replace(program, stdin=encoded(order.stdin or ""), collect=list(map(glob.escape, self._wanted)))
+            replace(program, stdin=encoded(request.stdin or ""), collect=list(map(glob.escape, self._wanted)))
         )
         details["run"] = _facts(run)
         details["files"] = {self._wanted[name]: base64.b64encode(data).decode() for name, data in run.files.items()}

@@ -16,7 +16,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,16}>")
 """It differs from run to run, and the same response should get the same result."""
 
 
-class Outcome(NamedTuple):
+class TestOutcome(NamedTuple):
     verdict: Verdict
     what: str = ""
     """Words to follow "The program", which give nothing of the test away."""
@@ -25,11 +25,11 @@ class Outcome(NamedTuple):
     compiler_message: str = ""
     """About the program alone, so it is shown even when the tests are hidden."""
 
-    def given(self, test: dict[str, str]) -> "Outcome":
+    def given(self, test: dict[str, str]) -> "TestOutcome":
         return self if self.verdict == "compile_error" else self._replace(evidence=test | self.evidence)
 
 
-PASSED = Outcome("accepted")
+PASSED = TestOutcome("accepted")
 
 
 def extract(content: bytes | str) -> str:
@@ -38,7 +38,7 @@ def extract(content: bytes | str) -> str:
     return _ADDRESS.sub(">", shorten(content.rstrip(), SHOWN_CHARACTERS))
 
 
-def crash(run: Run) -> Outcome | None:
+def crash(run: Run) -> TestOutcome | None:
     """None if the program ended well."""
     if (failure := run.failure) is None:
         return None
@@ -47,5 +47,5 @@ def crash(run: Run) -> Outcome | None:
     if not run.exceeded and _OUT_OF_MEMORY.search(error):
         verdict, what = "memory_limit", f"ran out of its {run.limits.memory_mb:g} MB of memory"
     elif not run.exceeded and _SYNTAX_ERROR.search(error) and not re.search("Traceback|JSON", error):
-        return Outcome("compile_error", "does not compile", {"Error": error})  # the program may have written it
-    return Outcome(verdict, what, {"Error": error} if error else {})
+        return TestOutcome("compile_error", "does not compile", {"Error": error})  # the program may have written it
+    return TestOutcome(verdict, what, {"Error": error} if error else {})

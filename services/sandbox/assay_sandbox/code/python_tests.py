@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from assay.grading import InvalidTaskError, Verdict
-from assay_sandbox.code.outcome import PASSED, Outcome, crash, extract
+from assay_sandbox.code.outcome import PASSED, TestOutcome, crash, extract
 from assay_sandbox.code.output_checker import CHECKER_LIMITS, checker_report
 from assay_sandbox.code.reference import encoded
 from assay_sandbox.code.suites import Suite
@@ -38,7 +38,7 @@ class PythonTests(Suite):
         )
         self._checker = Program(toolchain, Call(python.CHECKER, "run_tests", (self._plan,)), limits=limits)
 
-    def run(self, source: str) -> Iterator[Outcome]:
+    def run(self, source: str) -> Iterator[TestOutcome]:
         source, setup = python.with_prompt(source, self._setup, self.prompt, self._entry_name)
         uses_numpy = "numpy" if "numpy" in self._checker.toolchain.modules else ""
         candidate = Program(
@@ -64,17 +64,17 @@ class PythonTests(Suite):
             outcomes = [*outcomes[: self.size - 1], False]
         yield from (PASSED if passed else failure for passed in outcomes)
 
-    def _failure(self, report: dict[str, Any] | None, checking: Run, running: Run) -> Outcome | None:
+    def _failure(self, report: dict[str, Any] | None, checking: Run, running: Run) -> TestOutcome | None:
         # A candidate that was only stopped because its checker had ended did nothing wrong.
         stopped = running.was_stopped and report is not None and not report.get("lost")
         crashed = None if stopped else crash(running)
         if report is None:
-            return crashed or crash(checking) or Outcome("runtime_error", "ended the tests early")
+            return crashed or crash(checking) or TestOutcome("runtime_error", "ended the tests early")
         if (first := report["failure"]) is None:
             if report["completed"] and not report["calls"] and self._plan["must_call"]:
                 raise InvalidTaskError("`test_code` never calls the response, so anything would pass.")
             return crashed or (
-                None if report["completed"] else Outcome("runtime_error", "exited before the tests ended")
+                None if report["completed"] else TestOutcome("runtime_error", "exited before the tests ended")
             )
         if first["missing_module"]:
             raise InvalidTaskError(
@@ -82,9 +82,9 @@ class PythonTests(Suite):
             )
         evidence = {"Test": self._test_at(first["line"])} if first["line"] else {}
         if first["traceback"] is None:
-            return Outcome("wrong_answer", "failed a test", evidence | {"Result": extract(first["error"])})
+            return TestOutcome("wrong_answer", "failed a test", evidence | {"Result": extract(first["error"])})
         verdict: Verdict = "memory_limit" if first["out_of_memory"] else "runtime_error"
-        return Outcome(
+        return TestOutcome(
             verdict, "raised an exception", evidence | {"Error": extract(first["traceback"] + first["error"])}
         )
 

@@ -10,7 +10,7 @@ from typing import Any
 from assay.grading import InvalidTaskError
 from assay.grading.documents import from_json, to_json
 from assay_sandbox.code.comparison import first_difference
-from assay_sandbox.code.outcome import PASSED, Outcome, crash, extract
+from assay_sandbox.code.outcome import PASSED, TestOutcome, crash, extract
 from assay_sandbox.code.output_checker import OutputChecker
 from assay_sandbox.code.reference import Reference, Test, encoded, may_be_wrapped
 from assay_sandbox.inside.functions.equality import equal
@@ -36,7 +36,7 @@ class Suite:
     def prepare(self) -> None:
         """Raise InvalidTaskError if the tests cannot be run."""
 
-    def run(self, source: str) -> Iterator[Outcome]:
+    def run(self, source: str) -> Iterator[TestOutcome]:
         raise NotImplementedError
 
 
@@ -49,13 +49,13 @@ class _EachTest(Suite):
     def build(self, source: str) -> Build:
         raise NotImplementedError
 
-    def attempt(self, program: Program, test: Test) -> Outcome:
+    def attempt(self, program: Program, test: Test) -> TestOutcome:
         raise NotImplementedError
 
-    def run(self, source: str) -> Iterator[Outcome]:
+    def run(self, source: str) -> Iterator[TestOutcome]:
         program = self.language.compiled(self.build(source), self.limits)
         if isinstance(program, CompileFailure):
-            yield Outcome("compile_error", "does not compile", compiler_message=program.message)
+            yield TestOutcome("compile_error", "does not compile", compiler_message=program.message)
         else:
             yield from (self.attempt(program, test) for test in self.reference.tests or ())
 
@@ -64,7 +64,7 @@ class StandardStreams(_EachTest):
     def build(self, source: str) -> Build:
         return self.language.program(source, self.limits)
 
-    def attempt(self, program: Program, test: Test) -> Outcome:
+    def attempt(self, program: Program, test: Test) -> TestOutcome:
         run = self.language.jail.run(replace(program, stdin=encoded(test.stdin)))
         expected = test.stdout or ""
         if crashed := crash(run):
@@ -76,7 +76,7 @@ class StandardStreams(_EachTest):
         if difference is None:
             return PASSED
         evidence = {"Input": test.stdin, "Expected": expected, "Actual": extract(run.stdout), "Difference": difference}
-        return Outcome(
+        return TestOutcome(
             "wrong_answer", "printed a wrong answer", {name: extract(text) for name, text in evidence.items()}
         )
 
@@ -95,7 +95,7 @@ class FunctionCalls(_EachTest):
     def build(self, source: str) -> Build:
         return self._caller(source, self.limits)
 
-    def attempt(self, program: Program, test: Test) -> Outcome:
+    def attempt(self, program: Program, test: Test) -> TestOutcome:
         run = self.language.jail.run(replace(program, stdin=self._packed[id(test)], replies=True))
         call = {"Call": f"{self._entry_point}({extract(to_json(test.args)[1:-1])})"}
         if crashed := crash(run):
@@ -103,11 +103,11 @@ class FunctionCalls(_EachTest):
         try:
             ((kind, actual),) = from_json(run.reply).items()
         except (ValueError, AttributeError):
-            return Outcome("runtime_error", "exited before the function returned", call)
+            return TestOutcome("runtime_error", "exited before the function returned", call)
         if (kind == "for_none" and test.expected is None) or (kind != "other" and self._accepts(test, actual)):
             return PASSED
         shown = extract(str(actual) if kind == "other" else run.reply.partition(b":")[2][:-1].strip())
-        return Outcome(
+        return TestOutcome(
             "wrong_answer",
             "returned a wrong value",
             call | {"Expected": extract(json.dumps(test.expected)), "Actual": shown},
@@ -134,9 +134,9 @@ class SharedProcess(Suite):
             )
         self.language.check_tests(self._tests)
 
-    def run(self, source: str) -> Iterator[Outcome]:
+    def run(self, source: str) -> Iterator[TestOutcome]:
         if trick := self.language.tampering(source, self._tests):
-            yield Outcome("forbidden", f"redefines {trick}, which the tests rely on")
+            yield TestOutcome("forbidden", f"redefines {trick}, which the tests rely on")
             return
         proof = secrets.token_hex(16)
         source, tests = self.language.with_setup(
@@ -144,7 +144,7 @@ class SharedProcess(Suite):
         )
         program = self.language.compiled(self.language.with_tests(source, tests, proof, self.limits), self.limits)
         if isinstance(program, CompileFailure):
-            yield Outcome("compile_error", "does not compile with the tests", {"Error": program.message})
+            yield TestOutcome("compile_error", "does not compile with the tests", {"Error": program.message})
             return
         run = self.language.jail.run(program)
         if crashed := crash(run):
@@ -153,6 +153,6 @@ class SharedProcess(Suite):
             )
             yield crashed._replace(verdict="wrong_answer", what="failed a test") if failed else crashed
         elif proof.encode() not in run.stdout:
-            yield Outcome("runtime_error", "exited before the tests had run to their end")
+            yield TestOutcome("runtime_error", "exited before the tests had run to their end")
         else:
             yield PASSED

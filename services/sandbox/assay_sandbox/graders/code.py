@@ -6,7 +6,7 @@ from assay.grading import Grade, Grader, Options
 from assay_sandbox import languages
 from assay_sandbox.code import reference as references
 from assay_sandbox.code.extraction import find_program
-from assay_sandbox.code.outcome import Outcome
+from assay_sandbox.code.outcome import TestOutcome
 from assay_sandbox.code.python_tests import PythonTests
 from assay_sandbox.code.suites import FunctionCalls, SharedProcess, StandardStreams, Suite
 
@@ -76,7 +76,7 @@ class CodeGrader(Grader[references.Reference | str, CodeOptions]):
             return Grade("partial", passed / total, False, f"{passed} of {total} tests passed. {feedback}", details)
         return Grade.rejected(first.verdict, feedback, **details)
 
-    def _explain(self, outcome: Outcome, number: int, total: int) -> str:
+    def _explain(self, outcome: TestOutcome, number: int, total: int) -> str:
         place = f"On test {number} of {total}, the" if total > 1 and outcome.verdict != "compile_error" else "The"
         ending = f":\n{outcome.compiler_message}" if outcome.compiler_message else "."
         lines = [f"{place} program {outcome.what}{ending}"]

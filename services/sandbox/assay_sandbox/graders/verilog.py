@@ -6,7 +6,7 @@ from assay_sandbox.verilog.design import Design
 from assay_sandbox.verilog.equivalence import Equivalence
 from assay_sandbox.verilog.extraction import find_design
 from assay_sandbox.verilog.icarus import icarus_in
-from assay_sandbox.verilog.outcome import Outcome, RejectedError
+from assay_sandbox.verilog.outcome import DesignOutcome, DesignRejectedError
 from assay_sandbox.verilog.reference import Reference, VerilogOptions, mode_of, simulation_limits
 from assay_sandbox.verilog.synthesis import Synthesis, merit
 from assay_sandbox.verilog.testbench import Testbench
@@ -53,14 +53,14 @@ class VerilogGrader(Grader[Reference, VerilogOptions]):
         try:
             design = Design(source, top, self.reference.parameters)
             outcome = self._check.check(design)
-        except RejectedError as error:
+        except DesignRejectedError as error:
             return self._graded(error.outcome)
         grade = self._graded(outcome)
         if grade.correct and self._synthesis:
             self._add_quality(grade, design, self._synthesis)
         return grade
 
-    def _graded(self, outcome: Outcome) -> Grade:
+    def _graded(self, outcome: DesignOutcome) -> Grade:
         weights, hidden = self.options.weights, self.options.hide_tests
         feedback = f"The design {outcome.what}" + (f"\n{outcome.evidence}" if outcome.evidence and not hidden else "")
         details = {key: value for key, value in outcome.details.items() if not (hidden and key in _REVEALING_DETAILS)}
@@ -74,7 +74,7 @@ class VerilogGrader(Grader[Reference, VerilogOptions]):
     def _add_quality(self, grade: Grade, design: Design, synthesis: Synthesis) -> None:
         try:
             own, golden, weights = synthesis.measure(design), synthesis.golden, self.options.weights
-        except RejectedError as error:
+        except DesignRejectedError as error:
             grade.feedback += f" It earns nothing for area or delay, because it {error}"
             return
         earned = weights.area * merit(golden.area, own.area) + weights.delay * merit(golden.delay, own.delay)

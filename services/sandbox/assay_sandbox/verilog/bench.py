@@ -6,7 +6,7 @@ from assay_sandbox.jail import Limits, Program
 from assay_sandbox.verilog import text
 from assay_sandbox.verilog.design import Port
 from assay_sandbox.verilog.icarus import DESIGN_FILE, Icarus, reject_if_failed
-from assay_sandbox.verilog.outcome import BOTH_TIERS, RejectedError
+from assay_sandbox.verilog.outcome import BOTH_TIERS, DesignRejectedError
 from assay_sandbox.verilog.values import Bits
 
 _CHUNK = 1024
@@ -91,5 +91,5 @@ class Bench:
         if len(printed) != len(rows) * (self.output_width + 1):  # the simulator's own warnings come the same way
             printed = b"".join(line for line in printed.splitlines(keepends=True) if not line.strip(b"01xz\n"))
         if len(printed) != len(rows) * (self.output_width + 1):
-            raise RejectedError("runtime_error", "stopped the simulation early.", BOTH_TIERS)
+            raise DesignRejectedError("runtime_error", "stopped the simulation early.", BOTH_TIERS)
         return np.frombuffer(printed, np.uint8).reshape(len(rows), -1)[:, :-1], run.cpu_s

@@ -14,7 +14,7 @@ from assay_sandbox.jail.toolchain import package_paths, python_executable
 from assay_sandbox.languages.python import parse_task_code
 from assay_sandbox.verilog.design import Design
 from assay_sandbox.verilog.icarus import DESIGN_FILE, Icarus, reject_if_failed
-from assay_sandbox.verilog.outcome import BOTH_TIERS, Outcome, RejectedError
+from assay_sandbox.verilog.outcome import BOTH_TIERS, DesignOutcome, DesignRejectedError
 from assay_sandbox.verilog.reference import Reference
 from assay_sandbox.verilog.testbench import data_files
 
@@ -93,12 +93,12 @@ class CocotbTests:
         if _LISTED + b" 0\n" in run.stdout:
             raise InvalidTaskError("`cocotb` defines no test.")
 
-    def check(self, design: Design) -> Outcome:
+    def check(self, design: Design) -> DesignOutcome:
         run = self._runner.run(self._tests, self._files, design, self._limits)
         if run.exceeded or run.exit_code < 0:
             reject_if_failed(run)
         if (results := _results(run)) is None:
-            raise RejectedError("runtime_error", "ended the simulation before the tests reported.", BOTH_TIERS)
+            raise DesignRejectedError("runtime_error", "ended the simulation before the tests reported.", BOTH_TIERS)
         if not results:
             raise InvalidTaskError("Every cocotb test is skipped.")
         failed = {name: message for name, message in results.items() if message is not None}
@@ -107,11 +107,11 @@ class CocotbTests:
         details = {"passed": passed, "total": total, "tests": tests}
         if not failed:
             what = f"passes {'its test' if total == 1 else f'all {total} tests'}."
-            return Outcome("accepted", what, "", BOTH_TIERS, 1.0, details)
+            return DesignOutcome("accepted", what, "", BOTH_TIERS, 1.0, details)
         name, message = next(iter(failed.items()))
         what = f"passes {passed} of {total} tests. The first to fail is `{name}`."
         tiers = BOTH_TIERS[:1] if any("contains no child object" in each for each in failed.values()) else BOTH_TIERS
-        return Outcome("wrong_answer", what, shorten(message, 600), tiers, passed / total, details)
+        return DesignOutcome("wrong_answer", what, shorten(message, 600), tiers, passed / total, details)
 
 
 _LISTED = b"assay: tests defined:"

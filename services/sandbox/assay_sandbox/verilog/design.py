@@ -9,7 +9,7 @@ from pyslang import ast
 
 from assay.grading import InvalidTaskError
 from assay_sandbox.verilog import slang, text
-from assay_sandbox.verilog.outcome import RejectedError
+from assay_sandbox.verilog.outcome import DesignRejectedError
 from assay_sandbox.verilog.screening import definitions, screen
 
 Direction = Literal["input", "output", "inout"]
@@ -54,7 +54,7 @@ class Design:
     @cached_property
     def instance(self) -> slang.Node:
         if not (instances := self._compilation.getRoot().topInstances):
-            raise RejectedError(
+            raise DesignRejectedError(
                 "compile_error", f"cannot stand alone: does each parameter of `{self.top}` have a value?"
             )
         return instances[0]
@@ -76,7 +76,7 @@ def _with_parameters(source: str, top: str, values: Mapping[str, int]) -> str:
         if each.parent.keyword.valueText != "localparam"
     }
     if missing := values.keys() - declared.keys():
-        raise RejectedError("wrong_answer", f"has no parameter `{min(missing)[:100]}`.")
+        raise DesignRejectedError("wrong_answer", f"has no parameter `{min(missing)[:100]}`.")
     edits = [(*slang.span(declared[name]), f"{text.escaped(name)}= {value}") for name, value in values.items()]
     return text.edited(source, edits)
 

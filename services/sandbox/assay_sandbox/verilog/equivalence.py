@@ -17,7 +17,7 @@ from assay_sandbox.verilog import text
 from assay_sandbox.verilog.bench import Bench
 from assay_sandbox.verilog.design import Design, golden_top, interface_difference
 from assay_sandbox.verilog.icarus import DESIGN_FILE, Icarus, listed
-from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, Outcome, RejectedError, blaming_the_task
+from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, DesignOutcome, DesignRejectedError, blaming_the_task
 from assay_sandbox.verilog.reference import Reference, VerilogOptions
 from assay_sandbox.verilog.roles import Roles, columns_of, constants_of, find_roles
 from assay_sandbox.verilog.search import SEARCHED_CYCLES, Search
@@ -133,10 +133,10 @@ class Equivalence:
         longer = reduce(Stimulus.then, reruns, expected.stimulus)
         return (longer is not expected.stimulus and self._try(longer)) or expected
 
-    def check(self, design: Design) -> Outcome:
+    def check(self, design: Design) -> DesignOutcome:
         if difference := interface_difference(self.golden.ports, design.ports):
             self._must_compile(design)
-            return Outcome("wrong_answer", difference, tiers=("compiles",))
+            return DesignOutcome("wrong_answer", difference, tiers=("compiles",))
         # A wrong design mostly fails or hangs at once, and need not cost the whole of a long stimulus.
         if self._start and (wrong := self._compare(design, self._start)) and self._options.scoring == "all":
             return wrong
@@ -159,9 +159,9 @@ class Equivalence:
                 method, what = "proved", "on every input, by proof"
             elif found.finished:
                 what += f", and a search of {SEARCHED_CYCLES} cycles found no difference"
-        return Outcome("accepted", f"matches the golden design {what}.", "", BOTH_TIERS, 1.0, {"method": method})
+        return DesignOutcome("accepted", f"matches the golden design {what}.", "", BOTH_TIERS, 1.0, {"method": method})
 
-    def _compare(self, design: Design, expected: Expectation) -> Outcome | None:
+    def _compare(self, design: Design, expected: Expectation) -> DesignOutcome | None:
         limits = self._limits
         if self._scales_time:
             limits = replace(limits, cpu_s=min(limits.cpu_s, max(_LEAST_TIME_S, ceil(_SLOWEST * expected.cpu_s))))
@@ -172,7 +172,7 @@ class Equivalence:
         """For stimulus that can be done without, if the golden hangs on it or is too slow."""
         try:
             return self._expect(stimulus)
-        except RejectedError:
+        except DesignRejectedError:
             return None
 
     def _aimed_at(self, design: Design) -> Iterator[Expectation]:
@@ -203,7 +203,7 @@ class Equivalence:
         source = f"{text.DEFAULT_TIMESCALE}\n{text.without_comments(netlist)}"
         try:
             actual, _ = self._bench.trace(source, top, self._expected.stimulus.rows, self._limits)
-        except RejectedError:
+        except DesignRejectedError:
             return False
         return self._expected.is_met_where_driven(actual)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from assay.grading import OutageError, shorten
 from assay_sandbox.jail import Jail, Limits, Program, Run, Toolchain
 from assay_sandbox.jail.toolchain import find_program, installation
-from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, RejectedError
+from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, DesignRejectedError
 
 DESIGN_FILE = "assay/design.sv"
 INSTALL = "apt-get install iverilog"
@@ -116,7 +116,9 @@ def reject_if_failed(run: Run) -> None:
     if failure := run.failure:
         verdict, what = failure
         hint = " Is there a loop with no delay in it, or an output that never comes?" * (verdict == "time_limit")
-        raise RejectedError(verdict, f"could not be simulated to the end: the simulator {what}.{hint}", BOTH_TIERS)
+        raise DesignRejectedError(
+            verdict, f"could not be simulated to the end: the simulator {what}.{hint}", BOTH_TIERS
+        )
 
 
 def _errors(run: Run, sources: Mapping[str, str]) -> list[Diagnostic]:

@@ -12,7 +12,7 @@ BOTH_TIERS: tuple[Tier, ...] = ("compiles", "interface")
 
 
 @dataclass(slots=True)
-class Outcome:
+class DesignOutcome:
     verdict: Verdict
     what: str
     """Words to follow "The design"."""
@@ -24,15 +24,15 @@ class Outcome:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-class RejectedError(Exception):
+class DesignRejectedError(Exception):
     """A design can be taken no further."""
 
     def __init__(self, verdict: Verdict, what: str, tiers: tuple[Tier, ...] = ()) -> None:
         super().__init__(what)
-        self.outcome = Outcome(verdict, what, tiers=tiers)
+        self.outcome = DesignOutcome(verdict, what, tiers=tiers)
 
 
-class CompileError(RejectedError):
+class CompileError(DesignRejectedError):
     """A design does not compile. `message` says why."""
 
     def __init__(self, message: str) -> None:
@@ -45,5 +45,5 @@ def blaming_the_task(subject: str) -> Iterator[None]:
     """The task's own code takes the same steps as a response, but failing them makes the task invalid."""
     try:
         yield
-    except RejectedError as error:
+    except DesignRejectedError as error:
         raise InvalidTaskError(f"{subject} {error}") from None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from assay_sandbox.verilog import slang, text
-from assay_sandbox.verilog.outcome import CompileError, RejectedError
+from assay_sandbox.verilog.outcome import CompileError, DesignRejectedError
 from assay_sandbox.verilog.slang import Kind, Node, Parsed
 
 MOST_CHARACTERS = 1_000_000
@@ -84,7 +84,7 @@ def _parse(source: str) -> Parsed:
         raise CompileError(f"It is longer than {MOST_CHARACTERS:,} characters.")
     parsed = Parsed(source)
     if any("IncludeDepth" in str(error.code) for error in parsed.errors):
-        raise RejectedError("forbidden", "includes a file. It has to stand alone.")
+        raise DesignRejectedError("forbidden", "includes a file. It has to stand alone.")
     if parsed.errors:
         older = Parsed(f'`begin_keywords "1364-2005" {source}\n`end_keywords')
         if older.errors:
@@ -123,7 +123,7 @@ def _unused_definitions(parsed: Parsed, top: str) -> list[_Edit]:
     uses = {name: instantiated(each) for name, each in found}
     if top not in uses:
         others = f" It defines {', '.join(sorted(uses)[:10])}." if uses else ""
-        raise RejectedError("compile_error", f"has no module named `{top}`.{others}")
+        raise DesignRejectedError("compile_error", f"has no module named `{top}`.{others}")
     needed = text.reachable([top], uses)
     known = uses.keys() | {each.name.valueText for each in slang.find(parsed.root, Kind.UdpDeclaration)}
     if unknown := needed - known:
@@ -178,7 +178,7 @@ def _check_lexemes(source: str) -> None:
             or (kind == "string" and not _PLAIN_STRING.fullmatch(lexeme))
             or kind == "directive"
         ):
-            raise RejectedError("forbidden", f"uses `{lexeme[:60]}`, which is not allowed in a design.")
+            raise DesignRejectedError("forbidden", f"uses `{lexeme[:60]}`, which is not allowed in a design.")
 
 
 def _scope_names(parsed: Parsed) -> set[str]:
@@ -196,7 +196,7 @@ def _scope_names(parsed: Parsed) -> set[str]:
     if used - declared:
         declared |= {each.name.valueText for each in slang.find(parsed.root, Kind.Declarator, Kind.TypedefDeclaration)}
     if outside := {name for name in used - declared if not re.fullmatch(r"genblk\d+", name)}:
-        raise RejectedError("forbidden", f"refers to `{min(outside)}`, which is not part of it.")
+        raise DesignRejectedError("forbidden", f"refers to `{min(outside)}`, which is not part of it.")
     return used | defined_names(parsed.root)
 
 

@@ -10,7 +10,7 @@ from assay_sandbox.jail import Limits
 from assay_sandbox.verilog import liberty
 from assay_sandbox.verilog.design import Design
 from assay_sandbox.verilog.equivalence import Equivalence
-from assay_sandbox.verilog.outcome import RejectedError
+from assay_sandbox.verilog.outcome import DesignRejectedError
 from assay_sandbox.verilog.yosys import Yosys
 
 _LIMITS = Limits(cpu_s=30, memory_mb=2048, output_mb=64, disk_mb=256)
@@ -62,12 +62,12 @@ def _synthesise(yosys: Yosys, library: bytes, design: Design) -> tuple[Figures, 
     if failure := run.failure:
         error = re.search(rb"ERROR: .*", run.stderr + run.stdout[-2000:])
         reason = shorten(error[0].decode(errors="replace")) if error else f"Yosys {failure[1]}."
-        raise RejectedError(failure[0], f"cannot be synthesised: {reason}")
+        raise DesignRejectedError(failure[0], f"cannot be synthesised: {reason}")
     cells = run.files["cells.txt"].decode(errors="replace")
     area = float(found[1]) if (found := _AREA.search(cells)) else 0.0
     for before, name, after in _UNMAPPED.findall(cells):
         if not name.startswith("$_DLATCH_"):
-            raise RejectedError("compile_error", f"cannot be synthesised: the library has no cell for {name}.")
+            raise DesignRejectedError("compile_error", f"cannot be synthesised: the library has no cell for {name}.")
         area += int(before or after) * _latch_area(library)
     delay = max(map(float, _DELAY.findall(run.stdout)), default=0.0)
     return Figures(round(area, 3), delay), run.files["netlist.v"].decode(errors="replace")
@@ -85,7 +85,7 @@ def verify(yosys: Yosys, liberty_file: str | None) -> None:
     probe = "module probe(input c, a, b, output reg q); always @(posedge c) q <= a ^ b; endmodule"
     try:
         figures, _ = _synthesise(yosys, _library(liberty_file), Design(probe, "probe"))
-    except RejectedError as error:
+    except DesignRejectedError as error:
         raise OutageError(f"With this Yosys and gate library, a trivial design {error}") from None
     if not all(figures):
         raise OutageError("With this Yosys and gate library, a trivial design has no area or no delay.")
@@ -98,13 +98,13 @@ class Synthesis:
         self.version = yosys.version
         try:
             self.golden = self.measure(equivalence.golden)
-        except RejectedError as error:
+        except DesignRejectedError as error:
             raise InvalidTaskError(f"`area` and `delay` cannot be scored: the golden design {error}") from None
 
     def measure(self, design: Design) -> Figures:
         figures, netlist = _synthesise(self._yosys, self._library, design)
         if not self._equivalence.accepts_netlist(netlist, design.top):
-            raise RejectedError("wrong_answer", "behaves differently once it is synthesised.")
+            raise DesignRejectedError("wrong_answer", "behaves differently once it is synthesised.")
         return figures
 
 

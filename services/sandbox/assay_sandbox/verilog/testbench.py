@@ -13,7 +13,7 @@ from assay_sandbox.jail import Limits, Program, Run
 from assay_sandbox.verilog import screening, slang, text
 from assay_sandbox.verilog.design import Design
 from assay_sandbox.verilog.icarus import DESIGN_FILE, Icarus, listed, reject_if_failed
-from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, Outcome, RejectedError, blaming_the_task
+from assay_sandbox.verilog.outcome import BOTH_TIERS, CompileError, DesignOutcome, DesignRejectedError, blaming_the_task
 from assay_sandbox.verilog.reference import Reference
 from assay_sandbox.verilog.slang import Kind, Node, Parsed
 from assay_sandbox.verilog.wiring import Wiring
@@ -115,7 +115,7 @@ class Testbench:
             suffix += "_"
         return text.renamed(design.source, lambda name: text.escaped(name + suffix) if name in shared else None)
 
-    def check(self, design: Design) -> Outcome:
+    def check(self, design: Design) -> DesignOutcome:
         source = self._isolated(design)
         wiring = Wiring(self._source, source, self._top)
         sites = self._decisions(wiring.output_names)
@@ -129,20 +129,20 @@ class Testbench:
             if self._icarus.compile(alone, self._base.limits):
                 raise
             what = f"does not compile with the testbench:\n{error.message}"
-            raise RejectedError("compile_error", what, ("compiles",)) from None
+            raise DesignRejectedError("compile_error", what, ("compiles",)) from None
         if port := wiring.contested_port(run.reply):
-            raise RejectedError("forbidden", f"drives `{port}`, which is the testbench's to drive.")
+            raise DesignRejectedError("forbidden", f"drives `{port}`, which is the testbench's to drive.")
         if run.exceeded or run.exit_code < 0:
             reject_if_failed(run)
         printed = run.stdout.decode(errors="replace")
         if run.exit_code or not self._pattern.search(printed):
             last = "\n".join(shorten(line) for line in printed.strip().split("\n")[-_SHOWN_LINES:])
             evidence = f"Its output ends:\n{last}" if last else "It printed nothing."
-            return Outcome("wrong_answer", "fails the testbench.", evidence, BOTH_TIERS)
+            return DesignOutcome("wrong_answer", "fails the testbench.", evidence, BOTH_TIERS)
         if (place := _blind_decision(run)) is not None:
             evidence = f"The testbench could not decide `{shorten(self._text(sites[place]))}`."
-            return Outcome("wrong_answer", "leaves an output undriven or unknown.", evidence, BOTH_TIERS)
-        return Outcome("accepted", "passes the testbench.", "", BOTH_TIERS, 1.0)
+            return DesignOutcome("wrong_answer", "leaves an output undriven or unknown.", evidence, BOTH_TIERS)
+        return DesignOutcome("accepted", "passes the testbench.", "", BOTH_TIERS, 1.0)
 
     def _text(self, node: Node) -> str:
         return " ".join(self._source[slice(*slang.span(node))].split())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from assay.grading import shorten
 from assay_sandbox.verilog.bench import Bench
-from assay_sandbox.verilog.outcome import BOTH_TIERS, Outcome
+from assay_sandbox.verilog.outcome import BOTH_TIERS, DesignOutcome
 from assay_sandbox.verilog.stimulus import Stimulus
 from assay_sandbox.verilog.values import Bits
 
@@ -61,7 +61,7 @@ class Expectation:
         """For a netlist of plain gates, which has no z."""
         return not ((actual != self.trace) & self.matters & (self.trace != _Z)).any()
 
-    def mismatch(self, actual: Bits, *, waveform: bool) -> Outcome | None:
+    def mismatch(self, actual: Bits, *, waveform: bool) -> DesignOutcome | None:
         wrong = (actual != self.trace) & self.matters
         if not wrong.any():
             return None
@@ -85,7 +85,7 @@ class Expectation:
         if waveform:
             details["vcd"] = self._waveform(actual, step)
         what = f"differs from the golden design on `{name}`."
-        return Outcome(
+        return DesignOutcome(
             "wrong_answer", what, evidence[0].upper() + evidence[1:], BOTH_TIERS, self._share(wrong), details
         )
 

@@ -11,7 +11,7 @@ from assay.grading import Grade, Grader, InvalidTaskError, Options, shorten
 from assay_verifier.math.cleaning import unmarked
 from assay_verifier.math.extraction import Format, Found, NoAnswerError, extract
 from assay_verifier.math.limits import MAX_ANSWER_LENGTH, MAX_ITEMS, Budget
-from assay_verifier.math.matching import Matcher, Outcome, contradicts
+from assay_verifier.math.matching import Matcher, Ruling, contradicts
 from assay_verifier.math.reading import read
 from assay_verifier.math.scalars import Rules
 from assay_verifier.math.tree import Collection
@@ -85,7 +85,7 @@ class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
                 if (together := matcher.match(read(parts), budget)).verdict == "accepted":
                     return _grade(parts, together)
             if attempt.verdict == "accepted" and found.restated and contradicts(answer, read(found.restated)):
-                attempt = Outcome("wrong_answer", "is followed by a different answer")
+                attempt = Ruling("wrong_answer", "is followed by a different answer")
             if attempt.verdict == "accepted":
                 return _grade(found.text, attempt)
             outcome = outcome or attempt
@@ -97,7 +97,7 @@ class MathGrader(Grader[_Reference | list[_Reference], MathOptions]):
         return sentence in self.prompt and not self.matchers[0].options
 
 
-def _grade(text: str, outcome: Outcome) -> Grade:
+def _grade(text: str, outcome: Ruling) -> Grade:
     extracted = shorten(text.strip())
     feedback = f"The answer `{extracted}` {outcome.reason}."
     if outcome.verdict == "accepted":

@@ -27,21 +27,21 @@ _PLAIN_ARITHMETIC = re.compile(r"\d++ ?(?:[-+*×·]|\\times|\\cdot) ?\d++")
 _WORK = frozenset(("pow", "factorial", "binom", "sum", "prod", "add", "mul", "root", "sin", "cos", "tan", "log_base"))
 
 
-class Outcome(Struct, frozen=True):
+class Ruling(Struct, frozen=True):
     verdict: Literal["accepted", "wrong_answer", "undecided"]
     reason: str
     """Completes a sentence that starts with the answer."""
 
 
-_SAME_TEXT = Outcome("accepted", "is the same as the reference")
-_EQUAL = Outcome("accepted", "equals the reference")
-_ROUNDED = Outcome("accepted", "agrees with the reference once rounded")
-_RIGHT_OPTION = Outcome("accepted", "is the right option")
-_DIFFERENT = Outcome("wrong_answer", "does not equal the reference")
-_WRONG_OPTION = Outcome("wrong_answer", "is not the right option")
-_CONFLICT = Outcome("wrong_answer", "names an option and also something that is not that option")
-_OTHER_FORM = Outcome("wrong_answer", "is not written as the right option is, and the question is about form")
-_ECHO = Outcome("wrong_answer", "repeats the problem without working it out")
+_SAME_TEXT = Ruling("accepted", "is the same as the reference")
+_EQUAL = Ruling("accepted", "equals the reference")
+_ROUNDED = Ruling("accepted", "agrees with the reference once rounded")
+_RIGHT_OPTION = Ruling("accepted", "is the right option")
+_DIFFERENT = Ruling("wrong_answer", "does not equal the reference")
+_WRONG_OPTION = Ruling("wrong_answer", "is not the right option")
+_CONFLICT = Ruling("wrong_answer", "names an option and also something that is not that option")
+_OTHER_FORM = Ruling("wrong_answer", "is not written as the right option is, and the question is about form")
+_ECHO = Ruling("wrong_answer", "repeats the problem without working it out")
 
 
 class Matcher:
@@ -56,7 +56,7 @@ class Matcher:
         self.letter = choices.split_letter(reference.text) if not reference.text[:1].isdigit() else None
         self._options: dict[str, str] | None = None
 
-    def match(self, answer: Answer, budget: Budget | None = None) -> Outcome:
+    def match(self, answer: Answer, budget: Budget | None = None) -> Ruling:
         if answer.text == self.reference.text:
             return _SAME_TEXT
         budget = budget or Budget()
@@ -86,7 +86,7 @@ class Matcher:
 
     def _match_option(
         self, answer: Answer, lettered: tuple[str, str] | None, letter: str, gloss: str, budget: Budget
-    ) -> Outcome:
+    ) -> Ruling:
         if lettered and lettered[0] != letter:
             return _WRONG_OPTION
         if lettered and not lettered[1]:
@@ -108,7 +108,7 @@ class Matcher:
         if outcome is _ROUNDED:
             rivals = (self._option(other) for other in self.options if other != letter)
             if any(rival and self._compare(answer, rival, budget).verdict == "accepted" for rival in rivals):
-                return Outcome("wrong_answer", "fits more than one option")
+                return Ruling("wrong_answer", "fits more than one option")
         if outcome.verdict == "wrong_answer":
             return _WRONG_OPTION
         return _RIGHT_OPTION if outcome.verdict == "accepted" else outcome
@@ -127,7 +127,7 @@ class Matcher:
             return False
         return HEDGES.isdisjoint(said)
 
-    def _match_letter_to_value(self, letter: str, rest: str, budget: Budget) -> Outcome | None:
+    def _match_letter_to_value(self, letter: str, rest: str, budget: Budget) -> Ruling | None:
         option = self._option(letter)
         if option is None:
             return (
@@ -137,7 +137,7 @@ class Matcher:
             return _CONFLICT
         return _RIGHT_OPTION if self._compare(option, self.reference, budget).verdict == "accepted" else _WRONG_OPTION
 
-    def _compare(self, answer: Answer, reference: Answer, budget: Budget) -> Outcome:
+    def _compare(self, answer: Answer, reference: Answer, budget: Budget) -> Ruling:
         if answer.text == reference.text:
             return _SAME_TEXT
         if answer.text.isdecimal() and reference.text.isdecimal() and (answer.text + reference.text).isascii():
@@ -147,16 +147,16 @@ class Matcher:
         ) and answer.spelling == reference.spelling:
             return _SAME_TEXT
         if answer.text.isupper() and _CAPITALS.fullmatch(answer.text) and sorted(answer.text) == sorted(reference.text):
-            return Outcome("undecided", "has the reference's letters in another order, which may matter")
+            return Ruling("undecided", "has the reference's letters in another order, which may matter")
         given, expected = answer.node, reference.node
         if (given is None or expected is None or isinstance(given, Words) != isinstance(expected, Words)) and (
             _same_phrase(answer, reference)
         ):
             return _SAME_TEXT
         if given is None:
-            return Outcome("undecided", f"could not be read in full: {answer.problem}")
+            return Ruling("undecided", f"could not be read in full: {answer.problem}")
         if expected is None:
-            return Outcome("undecided", "is not the text of the reference, which could not be read as mathematics")
+            return Ruling("undecided", "is not the text of the reference, which could not be read as mathematics")
         if isinstance(expected, Number) and isinstance(given, Words) and words.predicate(given.words) is None:
             return _DIFFERENT
         # 100,200 is a list when it is set against one.
@@ -169,11 +169,11 @@ class Matcher:
         try:
             if comparison.same_answer(given, expected, _PLUS_MINUS.search(answer.text + reference.text) is not None):
                 if doubt := qualifiers.disagreement(answer, reference, comparison.same):
-                    return Outcome("undecided", f"has the reference's value, but {doubt}")
+                    return Ruling("undecided", f"has the reference's value, but {doubt}")
                 return _ROUNDED if scalars.rounded else _EQUAL
         except UndecidedError as error:
-            return Outcome("undecided", f"cannot be compared with the reference: {error}")
-        return Outcome("wrong_answer", f"{_DIFFERENT.reason}: {comparison.reason}") if comparison.reason else _DIFFERENT
+            return Ruling("undecided", f"cannot be compared with the reference: {error}")
+        return Ruling("wrong_answer", f"{_DIFFERENT.reason}: {comparison.reason}") if comparison.reason else _DIFFERENT
 
     def _is_echo(self, answer: Answer, reference: Answer) -> bool:
         """Whether it is the very expression that the prompt asks to have worked out."""
