@@ -18,7 +18,8 @@ _MATH = (
     "math_dapo",
     "math_dapo_reasoning",
 )
-_SOURCES = dict.fromkeys(_MATH, "math") | dict.fromkeys(("apps", "codecontests", "codeforces", "taco"), "code")
+_CODE = ("apps", "codecontests", "codeforces", "taco")
+_SOURCES = dict.fromkeys(_MATH, "math") | dict.fromkeys(_CODE, "code")
 _SEARCH = "searchr1_"
 _PREFIXES = {"aime": "math", "numina_": "math", _SEARCH: "text"}
 _STRUCTURED = frozenset({"instructions", "puzzle", "rubric", "sql", "verilog"})
@@ -34,7 +35,7 @@ def task_fields(
     graders: Collection[str] = (),
     grader: str | None = None,
 ) -> dict[str, Any]:
-    """`grader`, `reference` and, from `extra_info["grader_options"]`, `options`.
+    """A row's `grader`, `reference` and, from `extra_info["grader_options"]`, `options`.
 
     The source is, in this order, one of `graders`, one of verl's, or a built-in grader's name.
     `grader` overrules the source, which may then be anything.
@@ -49,6 +50,7 @@ def task_fields(
 
 
 def grader_for(data_source: Any, graders: Collection[str] = ()) -> str:
+    """The grader for a data source, which may also name one of `graders`. Raises InvalidTaskError."""
     if not isinstance(data_source, str):
         raise InvalidTaskError(f"`data_source` must be text, not {type_name(data_source)}.")
     if data_source in graders:
@@ -75,6 +77,7 @@ def reference_for(grader: str, ground_truth: Any) -> Any:
 
 
 def _tests(truth: Any) -> Any:
+    """A `code` reference from tests as verl keeps them: inputs and outputs, or lines of `assert_case`."""
     tests = _decoded(truth, "The ground truth")
     if not isinstance(tests, Mapping):
         return tests
@@ -88,7 +91,9 @@ def _tests(truth: Any) -> Any:
 
 
 def _listed(value: Any) -> list[Any]:
-    return [] if value is None else [value] if isinstance(value, str | int | float) else list(value)
+    if value is None:
+        return []
+    return [value] if isinstance(value, str | int | float) else list(value)
 
 
 def _decoded(value: Any, name: str) -> Any:
@@ -101,7 +106,7 @@ def _decoded(value: Any, name: str) -> Any:
 
 
 def _without_nulls(value: Any) -> Any:
-    """Parquet gives every row the keys of all rows, with null for those that it lacks."""
+    """Drop the keys that Parquet gives a row only because other rows have them."""
     return {key: item for key, item in value.items() if item is not None} if isinstance(value, Mapping) else value
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from assay import AssayError, Client
 from assay_tools.cli import main
 from assay_trainer import advantages as rules
-from assay_trainer.advantages import Outcome
+from assay_trainer.advantages import Score
 from assay_trainer.batches import Batches
 from assay_trainer.config import load_config
 from assay_trainer.curriculum import Curriculum
@@ -25,7 +25,7 @@ from helpers import ROOT
 from servers import free_port
 from trainer.tiny import write_run
 
-RIGHT, WRONG = Outcome(1.0, True), Outcome(0.0, False)
+RIGHT, WRONG = Score(1.0, True), Score(0.0, False)
 RULES = [
     (rules.Grpo(), 1.4997, -0.4999),
     (rules.MeanOnly(), 0.75, -0.25),
@@ -48,7 +48,7 @@ def test_advantages_ignore_ungraded_responses(rule, right, wrong):
 @given(st.floats(-1e6, 1e6), st.integers(1, 9))
 def test_equal_rewards_have_no_advantage_over_a_baseline(reward, count):
     for rule, *_ in RULES[:3]:
-        assert rule.advantages([Outcome(reward, None)] * count) == [0] * count
+        assert rule.advantages([Score(reward, None)] * count) == [0] * count
 
 
 @given(st.floats(0, 0.45), st.floats(0, 0.45))
@@ -65,15 +65,15 @@ def test_the_corrections_undo_a_verifiers_noise(false_positive, false_negative):
 
 def test_a_rule_of_correctness_refuses_mere_scores():
     with pytest.raises(AssayError, match="w_reinforce needs a grader that says whether"):
-        rules.WReinforce().advantages([Outcome(0.7, None)])
+        rules.WReinforce().advantages([Score(0.7, None)])
 
 
 def test_which_groups_have_signal():
-    plain, grpo, shaped = DynamicSampling(), rules.Grpo(), [Outcome(-0.001, False), Outcome(-0.002, False)]
+    plain, grpo, shaped = DynamicSampling(), rules.Grpo(), [Score(-0.001, False), Score(-0.002, False)]
     assert plain.keeps([RIGHT, WRONG, None], grpo)
     assert not any(plain.keeps(group, grpo) for group in ([RIGHT, RIGHT], [RIGHT, None], [None, None], shaped))
     assert DynamicSampling(signal="reward").keeps(shaped, grpo)
-    assert plain.keeps([Outcome(3, None), Outcome(4, None)], grpo)
+    assert plain.keeps([Score(3, None), Score(4, None)], grpo)
     assert plain.keeps([WRONG, WRONG], rules.NegativeOnly())
     band = DynamicSampling(pass_rate=(0.3, 0.5))
     assert [band.keeps([RIGHT] * n + [WRONG] * (4 - n), grpo) for n in (1, 2, 3)] == [False, True, False]
@@ -156,7 +156,7 @@ def test_evaluation_leaves_ungraded_responses_out(score):
 def test_thinking_that_the_template_opened_must_be_closed(score):
     problem = Problem("a", 0, "math", [{"role": "user", "content": "?"}], "1", {})
     policy = Scripted(lambda _: [r"Perhaps \boxed{1}", r"Hmm.</think>\boxed{1}"], "assistant\n<think>\n")
-    assert roll_out(policy, score, [problem], 2)[0][0].outcomes() == [WRONG, RIGHT]
+    assert roll_out(policy, score, [problem], 2)[0][0].scores() == [WRONG, RIGHT]
 
 
 def test_refills_adapt_and_a_restored_curriculum_goes_on_alike(tmp_path, score):

@@ -12,48 +12,50 @@ _Rate = Annotated[float, Meta(ge=0, lt=1)]
 _DEVIATION_FLOOR = 1e-4  # as in TRL
 
 
-class Outcome(NamedTuple):
+class Score(NamedTuple):
+    """What training uses of a graded result."""
+
     reward: float
     correct: bool | None
 
 
 class Rule(Struct, frozen=True, forbid_unknown_fields=True, tag_field="rule"):
-    def advantages(self, group: Sequence[Outcome | None]) -> list[float]:
-        """None is a response with no grade. It gets 0, and the others get what they would without it."""
-        graded = [outcome for outcome in group if outcome is not None]
+    def advantages(self, group: Sequence[Score | None]) -> list[float]:
+        """Each response's advantage. One with no grade, None, gets 0, and the others what they would without it."""
+        graded = [score for score in group if score is not None]
         values = iter(self.of_graded(graded) if graded else ())
-        return [0.0 if outcome is None else next(values) for outcome in group]
+        return [0.0 if score is None else next(values) for score in group]
 
-    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
+    def of_graded(self, group: Sequence[Score]) -> list[float]:
         raise NotImplementedError
 
 
 class Grpo(Rule, frozen=True, tag="grpo"):
-    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
-        deviation = stdev(outcome.reward for outcome in group) if len(group) > 1 else 0.0
+    def of_graded(self, group: Sequence[Score]) -> list[float]:
+        deviation = stdev(score.reward for score in group) if len(group) > 1 else 0.0
         return [value / (deviation + _DEVIATION_FLOOR) for value in _centred(group)]
 
 
 class MeanOnly(Rule, frozen=True, tag="mean_only"):
-    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
+    def of_graded(self, group: Sequence[Score]) -> list[float]:
         return _centred(group)
 
 
 class Rloo(Rule, frozen=True, tag="rloo"):
-    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
+    def of_graded(self, group: Sequence[Score]) -> list[float]:
         """The reward less the mean of the others, which is the centred reward times n / (n - 1)."""
         return [value * len(group) / max(1, len(group) - 1) for value in _centred(group)]
 
 
 class _ByCorrectness(Rule, frozen=True):
-    """Has no baseline and no scaling, either of which would turn it back into GRPO."""
+    """Gives right and wrong responses a fixed value each. A baseline or scaling would turn it back into GRPO."""
 
-    def of_graded(self, group: Sequence[Outcome]) -> list[float]:
-        if any(outcome.correct is None for outcome in group):
+    def of_graded(self, group: Sequence[Score]) -> list[float]:
+        if any(score.correct is None for score in group):
             name = self.__struct_config__.tag
             raise AssayError(f"The advantage rule {name} needs a grader that says whether a response is correct.")
         right, wrong = self.values()
-        return [right if outcome.correct else wrong for outcome in group]
+        return [right if score.correct else wrong for score in group]
 
     def values(self) -> tuple[float, float]:
         """The advantages of a correct response and of a wrong one."""
@@ -104,8 +106,8 @@ class Forward(_ByCorrectness, frozen=True, tag="forward"):
 AnyRule = Grpo | MeanOnly | Rloo | PositiveOnly | NegativeOnly | WReinforce | Backward | Forward
 
 
-def _centred(group: Sequence[Outcome]) -> list[float]:
-    rewards = [outcome.reward for outcome in group]
+def _centred(group: Sequence[Score]) -> list[float]:
+    rewards = [score.reward for score in group]
     if min(rewards) == max(rewards):  # exactly 0, which a rounded mean would miss
         return [0.0] * len(rewards)
     mean = fmean(rewards)

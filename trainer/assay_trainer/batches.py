@@ -16,7 +16,7 @@ from assay_trainer.config import RunConfig
 from assay_trainer.curriculum import Curriculum
 from assay_trainer.problems import Problem
 from assay_trainer.refill import Yield
-from assay_trainer.rollouts import Group, Policy, roll_out
+from assay_trainer.rollouts import Group, Policy, roll_out, ungraded_share
 from assay_trainer.samplers import History
 
 UNGRADED_WINDOW = 5
@@ -27,6 +27,8 @@ _log = logging.getLogger("assay")
 
 
 class _State(Struct):
+    """What a checkpoint keeps of the batches so far."""
+
     version: int
     domains: dict[str, History]
     lowest_yield: float
@@ -34,6 +36,8 @@ class _State(Struct):
 
 @dataclass
 class Batch:
+    """One step's groups."""
+
     groups: list[Group]
     """Exactly as many as the trainer takes. Where too few were kept, the rest are filler that is not `trained`."""
     generated: list[Group]
@@ -41,6 +45,8 @@ class Batch:
 
 
 class Batches:
+    """Makes one batch after another, and notices when a run has lost its rewards."""
+
     def __init__(
         self,
         config: RunConfig,
@@ -48,27 +54,30 @@ class Batches:
         score: Callable[[list[Any]], list[Result]],
         seed: int,
     ) -> None:
-        self._config, self._score = config, score
+        self._config = config
+        self._score = score
         self._curriculum = Curriculum(domains, seed)
         self._yield = Yield()
         self._ungraded: deque[float] = deque(maxlen=UNGRADED_WINDOW)
         self.stop_reason: str | None = None
 
     def next(self, policy: Policy, step: int, size: int, group_size: int) -> Batch:
+        """The batch for a step, of `size` groups."""
         shares = self._config.sampler.shares(self._curriculum.histories, step)
-        dynamic, rule = self._config.dynamic_sampling, self._config.advantage
+        dynamic = self._config.dynamic_sampling
+        rule = self._config.advantage
         generated: list[Group] = []
         kept: list[Group] = []
         waits_s = []
         for _ in range(dynamic.max_rounds if dynamic else 1):
-            adaptive = dynamic and dynamic.adaptive
-            count = (
-                self._yield.prompts_for(size - len(kept), dynamic.max_oversampling) if dynamic and adaptive else size
-            )
+            count = size
+            if dynamic and dynamic.adaptive:
+                count = self._yield.prompts_for(size - len(kept), dynamic.max_oversampling)
             groups, wait_s = roll_out(policy, self._score, self._curriculum.draw(count, shares), group_size)
-            useful = [group for group in groups if not dynamic or dynamic.keeps(group.outcomes(), rule)]
+            useful = [group for group in groups if not dynamic or dynamic.keeps(group.scores(), rule)]
             self._yield.note_round(len(useful), _with_grades(groups))
-            generated, kept = generated + groups, kept + useful
+            generated += groups
+            kept += useful
             waits_s.append(wait_s)
             if len(kept) >= size or _is_outage(groups):
                 break
@@ -77,7 +86,7 @@ class Batches:
             policy.once(lambda: _log.warning("Dynamic sampling kept none of step %d's groups.", step + 1))
 
         for group in generated:
-            group.advantages = rule.advantages(group.outcomes())
+            group.advantages = rule.advantages(group.scores())
         for group in kept[:size]:
             group.trained = True
         self._learn(generated)
@@ -88,10 +97,11 @@ class Batches:
         return Batch((kept[:size] + filler)[:size], generated, metrics)
 
     def state(self) -> bytes:
+        """What `restore` needs to go on from here."""
         return msgspec.json.encode(_State(STATE_VERSION, self._curriculum.histories, self._yield.lowest_step))
 
     def restore(self, stored: bytes) -> None:
-        """A domain that is new starts afresh, and one that is gone is forgotten."""
+        """Go on from a stored state. A domain that is new starts afresh, and one that is gone is forgotten."""
         try:
             state = msgspec.json.decode(stored, type=_State)
         except msgspec.DecodeError as error:
@@ -104,20 +114,20 @@ class Batches:
         self._yield = Yield(state.lowest_yield)
 
     def _learn(self, generated: list[Group]) -> None:
-        """From every group, kept or not: those that were left out say the most about a domain's difficulty."""
-        for name, history in self._curriculum.histories.items():
-            pairs = [
-                (outcome.reward, advantage)
-                for group in generated
-                if group.problem.domain == name
-                for outcome, advantage in zip(group.outcomes(), group.advantages, strict=True)
-                if outcome is not None
-            ]
-            if pairs:
-                self._config.sampler.learn(history, [pair[0] for pair in pairs], [pair[1] for pair in pairs])
+        """Tell the sampler of every group, kept or not: those left out say the most about a domain's difficulty."""
+        rewards: defaultdict[str, list[float]] = defaultdict(list)
+        advantages: defaultdict[str, list[float]] = defaultdict(list)
+        for group in generated:
+            for score, advantage in zip(group.scores(), group.advantages, strict=True):
+                if score is not None:
+                    rewards[group.problem.domain].append(score.reward)
+                    advantages[group.problem.domain].append(advantage)
+        for domain in rewards:
+            self._config.sampler.learn(self._curriculum.histories[domain], rewards[domain], advantages[domain])
 
     def _watch(self, generated: list[Group]) -> None:
-        self._ungraded.append(fmean(outcome is None for group in generated for outcome in group.outcomes()))
+        """Give a reason to stop if too many recent responses have no grade."""
+        self._ungraded.append(ungraded_share(generated))
         reasons = [result.feedback for group in generated for result in group.results if result.status != "graded"]
         if reasons and sum(self._ungraded) / UNGRADED_WINDOW > self._config.max_ungraded:
             self.stop_reason = (
@@ -127,8 +137,8 @@ class Batches:
 
 
 def _with_grades(groups: list[Group]) -> int:
-    """An outage says nothing about how many groups have signal, and the estimate never recovers."""
-    return sum(not any(result.status == "error" for result in group.results) for group in groups)
+    """Count the groups with no `error`. An outage says nothing about signal, and the estimate would never recover."""
+    return len([group for group in groups if all(result.status != "error" for result in group.results)])
 
 
 def _is_outage(groups: list[Group]) -> bool:
@@ -143,10 +153,10 @@ def _metrics(generated: list[Group]) -> dict[str, float]:
             values["ungraded/invalid_task"].append(result.status == "invalid_task")
             for name, value in result.components.items():
                 values[f"components/{name}"].append(value)
-        for outcome in group.graded():
+        for score in group.graded():
             for prefix in ("sampled", f"domains/{group.problem.domain}"):
-                values[f"{prefix}/reward"].append(outcome.reward)
-                if outcome.correct is not None:
-                    values[f"{prefix}/correct"].append(outcome.correct)
-    trained = sum(group.trained for group in generated)
-    return {name: fmean(each) for name, each in values.items()} | {"groups/trained": trained}
+                values[f"{prefix}/reward"].append(score.reward)
+                if score.correct is not None:
+                    values[f"{prefix}/correct"].append(score.correct)
+    trained = len([group for group in generated if group.trained])
+    return {name: fmean(numbers) for name, numbers in values.items()} | {"groups/trained": trained}

@@ -33,6 +33,8 @@ _OURS_INSTEAD = {
 
 
 class Source(Struct, frozen=True, forbid_unknown_fields=True):
+    """A file of problems, and how to read and grade them."""
+
     path: str
     grader: str | None = None
     options: dict[str, Any] = {}
@@ -73,7 +75,8 @@ class RunConfig(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"The sampler names {name!r}, which is not in `data`.{suggestion(name, self.data)}")
         for key in sorted(self.trl.keys() & _OURS_INSTEAD.keys()):
             raise ValueError(f"`trl.{key}` would have no effect: use {_OURS_INSTEAD[key]}")
-        if type(steps := self.trl.get("max_steps")) is not int or steps < 1:
+        steps = self.trl.get("max_steps")
+        if type(steps) is not int or steps < 1:
             raise ValueError("`trl.max_steps` must say how many steps to train for")
 
 
@@ -87,13 +90,15 @@ _Loader.add_implicit_resolver(
 
 
 def load_config(path: Path) -> RunConfig:
+    """Read and check a run's file. Raises AssayError."""
     try:
         values = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise AssayError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        raise AssayError(f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}.") from None
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise AssayError(f"{path} is not valid YAML{place}.") from None
     if not isinstance(values, dict):
         raise AssayError(f"{path} must hold `key: value` lines.")
     try:

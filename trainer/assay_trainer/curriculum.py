@@ -10,14 +10,19 @@ from assay_trainer.samplers import History
 
 
 class Curriculum:
+    """The domains' problems, and how far each has been gone through."""
+
     def __init__(self, domains: Mapping[str, Sequence[Problem]], seed: int) -> None:
-        self._domains, self._seed = domains, seed
+        self._domains = domains
+        self._seed = seed
         self._orders: dict[str, tuple[int, list[Problem]]] = {}
+        """Each domain's current epoch, and its problems in that epoch's order."""
         self.histories = {name: History(size=len(problems)) for name, problems in domains.items()}
 
     def draw(self, count: int, shares: Mapping[str, float]) -> list[Problem]:
-        """Each domain gets its share to within one problem, and goes through all of its own before repeating any."""
-        chance = random.Random(f"{self._seed} {sum(each.drawn for each in self.histories.values())}")
+        """Draw problems. Each domain gets its share to within one, and uses all its own before repeating any."""
+        drawn = sum(history.drawn for history in self.histories.values())
+        chance = random.Random(f"{self._seed} {drawn}")
         names = [name for name, share in shares.items() if share > 0]
         borders = list(accumulate(shares[name] for name in names))[:-1]
         offset = chance.random()
@@ -26,9 +31,12 @@ class Curriculum:
         return [self._next(name) for name in chosen]
 
     def _next(self, name: str) -> Problem:
-        problems, history = self._domains[name], self.histories[name]
+        problems = self._domains[name]
+        history = self.histories[name]
         epoch, place = divmod(history.drawn, len(problems))
         if name not in self._orders or self._orders[name][0] != epoch:
-            self._orders[name] = epoch, random.Random(f"{self._seed} {name} {epoch}").sample(problems, len(problems))
+            chance = random.Random(f"{self._seed} {name} {epoch}")
+            self._orders[name] = epoch, chance.sample(problems, len(problems))
         history.drawn += 1
-        return self._orders[name][1][place]
+        _, order = self._orders[name]
+        return order[place]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from assay_trainer.rollouts import Group
+from assay_trainer.rollouts import Group, ungraded_share
 
 
 def pass_at_k(samples: int, correct: int, k: int) -> float:
@@ -13,13 +13,15 @@ def pass_at_k(samples: int, correct: int, k: int) -> float:
 
 
 def summarise(groups: Sequence[Group], ks: Iterable[int]) -> dict[str, float]:
-    """A response with no grade is not a wrong one: pass@k is over the problems that have k graded responses."""
+    """An evaluation's metrics. No grade is no wrong answer, so pass@k is over the problems with k grades."""
     graded = [group.graded() for group in groups]
-    metrics = {"ungraded": fmean(outcome is None for group in groups for outcome in group.outcomes())}
-    if rewards := [fmean(outcome.reward for outcome in outcomes) for outcomes in graded if outcomes]:
+    metrics = {"ungraded": ungraded_share(groups)}
+    rewards = [fmean(score.reward for score in scores) for scores in graded if scores]
+    if rewards:
         metrics["reward"] = fmean(rewards)
-    verdicts = [[outcome.correct for outcome in outcomes if outcome.correct is not None] for outcomes in graded]
+    verdicts_by_problem = [[score.correct for score in scores if score.correct is not None] for scores in graded]
     for k in sorted(set(ks)):
-        if chances := [pass_at_k(len(each), sum(each), k) for each in verdicts if len(each) >= k]:
-            metrics[f"pass@{k}"] = fmean(chances)
+        enough = [verdicts for verdicts in verdicts_by_problem if len(verdicts) >= k]
+        if enough:
+            metrics[f"pass@{k}"] = fmean(pass_at_k(len(verdicts), verdicts.count(True), k) for verdicts in enough)
     return metrics

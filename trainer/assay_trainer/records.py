@@ -14,13 +14,15 @@ _TRAINER_FILE = "trainer_state.json"  # the last that a checkpoint gets
 
 
 class Records:
+    """The output folder: checkpoints, metrics and rollouts."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._metrics = folder / "metrics.jsonl"
 
     def starting_point(self, *, resume: bool) -> Path | None:
         """The checkpoint to go on from, if any. An earlier run is never overwritten unasked."""
-        checkpoints = [path for path in self.folder.glob("checkpoint-*") if path.name.partition("-")[2].isdecimal()]
+        checkpoints = [path for path in self.folder.glob("checkpoint-*") if _step_of(path).isdecimal()]
         if not resume and (checkpoints or self._metrics.exists()):
             raise AssayError(
                 f"{self.folder} holds an earlier run. Pass --resume to go on with it, or another --output."
@@ -28,10 +30,10 @@ class Records:
         whole = [path for path in checkpoints if (path / _TRAINER_FILE).exists() and (path / CURRICULUM_FILE).exists()]
         if not whole and (self.folder / "model").exists():
             raise AssayError(f"{self.folder} holds a model, but no checkpoint to go on from. Pass another --output.")
-        return max(whole, key=lambda path: int(path.name.partition("-")[2]), default=None)
+        return max(whole, key=lambda path: int(_step_of(path)), default=None)
 
     def begin(self, history: Iterable[dict[str, Any]]) -> None:
-        """Steps that were logged after the checkpoint are about to be taken again."""
+        """Start the metrics from a checkpoint's history. Steps logged after it are about to be taken again."""
         _write(self._metrics, history)
 
     def log(self, entry: dict[str, Any]) -> None:
@@ -39,13 +41,8 @@ class Records:
             file.write(_json.dumps(entry) + b"\n")
 
     def save(self, kind: str, step: int, groups: Sequence[Group]) -> None:
-        """A file that `assay score` reads, and beside it the one that it would write."""
-        tasks = [
-            group.task(step=step, trained=group.trained, advantages=group.advantages)
-            if group.advantages
-            else group.task(step=step)
-            for group in groups
-        ]
+        """Write a file that `assay score` reads, and beside it the one that it would write."""
+        tasks = [_saved_task(group, step) for group in groups]
         results = (
             replace(result, task=position, metadata=tasks[position]["metadata"])
             for position, group in enumerate(groups)
@@ -53,6 +50,16 @@ class Records:
         )
         _write(self.folder / kind / f"step-{step:06d}.tasks.jsonl", tasks)
         _write(self.folder / kind / f"step-{step:06d}.results.jsonl", results)
+
+
+def _step_of(checkpoint: Path) -> str:
+    return checkpoint.name.removeprefix("checkpoint-")
+
+
+def _saved_task(group: Group, step: int) -> dict[str, Any]:
+    if not group.advantages:  # an evaluation's
+        return group.task(step=step)
+    return group.task(step=step, trained=group.trained, advantages=group.advantages)
 
 
 def _write(path: Path, rows: Iterable[Any]) -> None:

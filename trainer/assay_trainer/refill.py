@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from assay_trainer.advantages import Outcome, Rule
+from assay_trainer.advantages import Rule, Score
 
 _Share = Annotated[float, Meta(ge=0, le=1)]
 
@@ -24,15 +24,15 @@ class DynamicSampling(Struct, frozen=True, forbid_unknown_fields=True):
         if self.pass_rate[0] > self.pass_rate[1]:
             raise ValueError("`pass_rate` is [lowest, highest]")
 
-    def keeps(self, group: Sequence[Outcome | None], rule: Rule) -> bool:
-        """By default shaping is ignored: small differences in a length penalty make a group look informative."""
-        graded = [outcome for outcome in group if outcome is not None]
+    def keeps(self, group: Sequence[Score | None], rule: Rule) -> bool:
+        """Whether to train on a group. By default shaping is ignored: a length penalty makes any look informative."""
+        graded = [score for score in group if score is not None]
         if not graded:
             return False
         unshaped = graded
-        if all(outcome.correct is not None for outcome in graded):
-            unshaped = [Outcome(float(bool(outcome.correct)), outcome.correct) for outcome in graded]
-        pass_rate = min(1.0, max(0.0, fmean(outcome.reward for outcome in unshaped)))
+        if all(score.correct is not None for score in graded):
+            unshaped = [Score(1.0 if score.correct else 0.0, score.correct) for score in graded]
+        pass_rate = min(1.0, max(0.0, fmean(score.reward for score in unshaped)))
         has_signal = any(rule.advantages(unshaped if self.signal == "correct" else graded))
         return has_signal and self.pass_rate[0] <= pass_rate <= self.pass_rate[1]
 
@@ -45,6 +45,7 @@ class Yield:
     lowest_round: float = 1.0
 
     def prompts_for(self, needed: int, max_oversampling: float) -> int:
+        """How many prompts to sample, so that `needed` groups are kept."""
         share = max(min(self.lowest_step, self.lowest_round), 1 / max_oversampling)
         return math.ceil(round(needed / share, 6))
 

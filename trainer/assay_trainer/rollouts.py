@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any, Protocol, TypeVar
 
 from assay._contract import Result
 from assay.integrations._tasks import thinking_tags
-from assay_trainer.advantages import Outcome
+from assay_trainer.advantages import Score
 from assay_trainer.problems import Problem, Prompt
 
 _T = TypeVar("_T")
@@ -15,6 +16,8 @@ _T = TypeVar("_T")
 
 @dataclass(slots=True)
 class Sample:
+    """One response of the policy's."""
+
     text: str
     truncated: bool
     prompt_ids: list[int]
@@ -35,6 +38,8 @@ class Policy(Protocol):
 
 @dataclass(slots=True)
 class Group:
+    """The samples for one problem, and what became of them."""
+
     problem: Problem
     samples: list[Sample]
     results: list[Result] = field(default_factory=list)
@@ -42,17 +47,17 @@ class Group:
     trained: bool = False
     """False for an evaluation, and for a group that dynamic sampling left out."""
 
-    def outcomes(self) -> list[Outcome | None]:
-        """A task that proved invalid for one response is not trusted for the others."""
+    def scores(self) -> list[Score | None]:
+        """Each response's score, or None. A task that proved invalid for one is not trusted for the others."""
         if any(result.status == "invalid_task" for result in self.results):
             return [None] * len(self.results)
-        return [None if each.reward is None else Outcome(each.reward, each.correct) for each in self.results]
+        return [None if result.reward is None else Score(result.reward, result.correct) for result in self.results]
 
-    def graded(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes() if outcome is not None]
+    def graded(self) -> list[Score]:
+        return [score for score in self.scores() if score is not None]
 
     def in_loss(self) -> list[bool]:
-        return [self.trained and outcome is not None for outcome in self.outcomes()]
+        return [self.trained and score is not None for score in self.scores()]
 
     def task(self, **metadata: Any) -> dict[str, Any]:
         return self.problem.task([self._response(sample) for sample in self.samples], **metadata)
@@ -63,6 +68,11 @@ class Group:
         opened = not isinstance(self.problem.prompt, str) and sample.prompt_ending.rstrip().endswith(opening)
         text = opening + sample.text if opened else sample.text
         return {"text": text, "tokens": len(sample.completion_ids), "truncated": sample.truncated}
+
+
+def ungraded_share(groups: Sequence[Group]) -> float:
+    """The share of the responses that have no score."""
+    return fmean(score is None for group in groups for score in group.scores())
 
 
 def roll_out(

@@ -34,13 +34,15 @@ class Sampler(Struct, frozen=True, forbid_unknown_fields=True, tag_field="kind")
 
 
 class Mix(Sampler, frozen=True, tag="mix"):
+    """Fixed shares: by `weights`, or else by each domain's size."""
+
     weights: _Weights | None = None
 
     def __post_init__(self) -> None:
         _check(self.weights)
 
     def shares(self, domains: Mapping[str, History], step: int) -> dict[str, float]:
-        return _normalised(self.weights or {name: each.size for name, each in domains.items()}, domains)
+        return _normalised(self.weights or {name: history.size for name, history in domains.items()}, domains)
 
     def named_domains(self) -> set[str]:
         return set(self.weights or ())
@@ -55,6 +57,8 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Stages(Sampler, frozen=True, tag="stages"):
+    """One mix after another."""
+
     stages: Annotated[list[Stage], Meta(min_length=1)]
 
     def __post_init__(self) -> None:
@@ -79,11 +83,11 @@ class Dump(Sampler, frozen=True, tag="dump"):
     window: Annotated[int, Meta(ge=1, le=1_000_000)] = 300
 
     def shares(self, domains: Mapping[str, History], step: int) -> dict[str, float]:
-        total = sum(each.responses for each in domains.values())
-        bounds = {
-            name: fmean(each.recent_advantages or [0]) + math.sqrt(2 * math.log(total + 1) / (each.responses + 1))
-            for name, each in domains.items()
-        }
+        total = sum(history.responses for history in domains.values())
+        bounds = {}
+        for name, history in domains.items():
+            exploration = math.sqrt(2 * math.log(total + 1) / (history.responses + 1))
+            bounds[name] = fmean(history.recent_advantages or [0]) + exploration
         return _softmax(bounds, self.temperature)
 
     def learn(self, domain: History, rewards: list[float], advantages: list[float]) -> None:
@@ -98,7 +102,8 @@ class RuleReasoner(Sampler, frozen=True, tag="rule_reasoner"):
     smoothing: Annotated[float, Meta(ge=0, lt=1)] = 0.5
 
     def shares(self, domains: Mapping[str, History], step: int) -> dict[str, float]:
-        return _softmax({name: max(0, 1 - each.average_reward) for name, each in domains.items()}, self.temperature)
+        shortfalls = {name: max(0, 1 - history.average_reward) for name, history in domains.items()}
+        return _softmax(shortfalls, self.temperature)
 
     def learn(self, domain: History, rewards: list[float], advantages: list[float]) -> None:
         domain.average_reward = self.smoothing * domain.average_reward + (1 - self.smoothing) * fmean(rewards)

@@ -7,12 +7,13 @@ from contextlib import closing
 from importlib.metadata import entry_points
 
 from assay import __version__
+from assay._errors import OutageError
 from assay._open_transport import open_transport
-from assay._settings import load_settings
+from assay._settings import Settings, load_settings
 from assay._transport import Transport
 from assay.grading.services import Finding
 from assay_engine.lanes.machine import usable_cores
-from assay_engine.registry import offered_services
+from assay_engine.registry import Registry, offered_services
 from assay_tools.cli.terminal import count, table
 
 
@@ -25,13 +26,32 @@ def run(arguments: argparse.Namespace) -> int:
     workers = count(settings.workers or usable_cores(), "worker")
     print(f"Assay {__version__} on Python {platform.python_version()}, {platform.system()}, with {workers}")
     print("An API key is set." if settings.api_key else "No API key is set, so `assay serve` listens on loopback only.")
-    with closing(open_transport(settings.url, settings)) as transport:
-        findings = list(_try_graders(transport))
-    for entry in entry_points(group="assay.diagnoses") if settings.url is None else ():
-        if entry.name.partition(".")[0] in offered_services(settings):
-            findings += entry.load()(settings)
+    is_local = settings.url is None
+    findings = list(_broken_plugins(settings)) if is_local else []
+    if not findings:  # no engine starts with a broken plug-in
+        with closing(open_transport(settings.url, settings)) as transport:
+            findings += _try_graders(transport)
+    if is_local:
+        findings += _diagnose_services(settings)
     print(f"\n{table(findings)}")
-    return int(any(finding.state == "FAILED" for finding in findings))
+    return 1 if any(finding.state == "FAILED" for finding in findings) else 0
+
+
+def _broken_plugins(settings: Settings) -> Iterator[Finding]:
+    registry = Registry(settings)
+    for name in settings.plugins:
+        try:
+            registry.grader_class(name)
+        except OutageError as error:
+            yield Finding("FAILED", f"grader {name}", str(error))
+
+
+def _diagnose_services(settings: Settings) -> Iterator[Finding]:
+    """Run the checks that the services on offer have registered, such as those of jails and toolchains."""
+    for entry in entry_points(group="assay.diagnoses"):
+        service, _, _ = entry.name.partition(".")
+        if service in offered_services(settings):
+            yield from entry.load()(settings)
 
 
 def _try_graders(transport: Transport) -> Iterator[Finding]:
@@ -41,7 +61,9 @@ def _try_graders(transport: Transport) -> Iterator[Finding]:
             yield Finding("FAILED", name, grader["description"])
         elif grader["example"] is None:
             yield Finding("ok", name, "It loads.")
-        elif (result := transport.submit([grader["example"]]).result()[0]).correct:
-            yield Finding("ok", name, "It accepts its example.")
         else:
-            yield Finding("FAILED", name, result.feedback)
+            result = transport.submit([grader["example"]]).result()[0]
+            if result.correct:
+                yield Finding("ok", name, "It accepts its example.")
+            else:
+                yield Finding("FAILED", name, result.feedback)

@@ -94,14 +94,17 @@ class Grading:
     """The engine or the server that the flags ask for."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        self.settings = settings = load_settings(arguments.config, url=arguments.url, workers=arguments.workers)
-        self.transport = open_transport(settings.url, settings)
-        if arguments.grader and settings.url is None and arguments.grader not in Registry(settings):
-            names = self._names
-            if arguments.grader not in names and arguments.grader.lower() not in names:
-                self.close()
-                hint = suggestion(arguments.grader, names)
-                raise AssayError(f"There is no grader {shorten(arguments.grader)!r} here.{hint}")
+        self.settings = load_settings(arguments.config, url=arguments.url, workers=arguments.workers)
+        self.transport = open_transport(self.settings.url, self.settings)
+        if arguments.grader and self.settings.url is None:
+            self._check_grader(arguments.grader)
+
+    def _check_grader(self, name: str) -> None:
+        if name in Registry(self.settings):  # which is quicker than listing them, for that imports every one
+            return
+        if name not in self._names and name.lower() not in self._names:
+            self.close()
+            raise AssayError(f"There is no grader {shorten(name)!r} here.{suggestion(name, self._names)}")
 
     @cached_property
     def _names(self) -> set[str]:

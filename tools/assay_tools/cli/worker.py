@@ -32,7 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise AssayError(missing_extra("queue", "`assay worker`")) from None
     broker.check(settings.redis)
     logs.configure(settings.log_level)
-    if len(services := offered_services(settings)) == 1:
+    services = offered_services(settings)
+    if len(services) == 1:
         work(settings.redis, services[0], settings)
         return 0
     passed_on = [f"--{name}={value}" for name in ("config", "workers") if (value := getattr(arguments, name))]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+from difflib import get_close_matches
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from transformers import AutoTokenizer, TrainerCallback
 from trl import GRPOConfig
 
 from assay._errors import AssayError
-from assay._text import shorten, suggestion
+from assay._text import shorten
 from assay_trainer.batches import Batches
 from assay_trainer.grpo.trainer import AssayTrainer
 from assay_trainer.problems import Problem
@@ -30,6 +31,7 @@ def fit(run: Run) -> str | None:
 
 
 def build_trainer(run: Run) -> AssayTrainer:
+    """Load the model and set up its trainer, restored from the run's checkpoint if it has one."""
     config = run.config
     arguments = _built(GRPOConfig, "trl", _machine_defaults(config.trl) | config.trl | _fixed_arguments(run))
     lora = None if config.lora is None else _built(LoraConfig, "lora", {"task_type": "CAUSAL_LM"} | config.lora)
@@ -55,8 +57,9 @@ def build_trainer(run: Run) -> AssayTrainer:
         )
     except (OSError, ValueError) as error:
         raise AssayError(f"Cannot set up training of {config.model}: {shorten(str(error), 600)}") from None
-    for domains in (run.training, run.held_out) if config.max_prompt_tokens else ():
-        domains |= {name: _short_enough(trainer, problems) for name, problems in domains.items()}
+    if config.max_prompt_tokens:
+        for domains in (run.training, run.held_out):
+            domains |= {name: _short_enough(trainer, problems) for name, problems in domains.items()}
     trainer.batches = Batches(config, run.training, run.client.score, arguments.seed)
     if run.checkpoint:
         trainer.batches.restore((run.checkpoint / CURRICULUM_FILE).read_bytes())
@@ -88,10 +91,12 @@ def _fixed_arguments(run: Run) -> dict[str, Any]:
 
 
 def _built(kind: Any, section: str, values: dict[str, Any]) -> Any:
+    """Make a library's dataclass of settings from a section of the run's file."""
     known = [field.name for field in dataclasses.fields(kind)]
     for key in values.keys() - set(known):
-        hint = suggestion(key, known)
-        raise AssayError(f"`{section}.{key}` is not a setting of {kind.__name__}.{hint if 'Did you' in hint else ''}")
+        close = get_close_matches(key.lower(), known, n=1, cutoff=0.75)  # there are too many to list
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise AssayError(f"`{section}.{key}` is not a setting of {kind.__name__}.{hint}")
     try:
         return kind(**values)
     except (TypeError, ValueError) as error:
@@ -99,7 +104,8 @@ def _built(kind: Any, section: str, values: dict[str, Any]) -> Any:
 
 
 def _short_enough(trainer: AssayTrainer, problems: list[Problem]) -> list[Problem]:
-    limit, name = trainer.run.config.max_prompt_tokens or 0, problems[0].domain
+    limit = trainer.run.config.max_prompt_tokens or 0
+    name = problems[0].domain
     kept = [problem for problem in problems if trainer.prompt_length(problem.prompt) <= limit]
     if not kept:
         raise AssayError(f"Every prompt of {name!r} is longer than max_prompt_tokens, {limit}.")
@@ -113,14 +119,17 @@ class _Schedule(TrainerCallback):  # type: ignore[misc]
     """Asks for evaluations, stops a run that has lost its rewards, and keeps the metrics file."""
 
     def __init__(self, trainer: AssayTrainer) -> None:
-        self._trainer, self._run = trainer, trainer.run
+        self._trainer = trainer
+        self._run = trainer.run
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._trainer.once(lambda: self._run.records.begin(state.log_history))
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if self._trainer.batches.stop_reason:
-            control.should_training_stop = control.should_save = control.should_log = True
+            control.should_training_stop = True
+            control.should_save = True
+            control.should_log = True
         elif evaluation := self._run.config.evaluation:
             is_due = state.global_step % (evaluation.every or state.max_steps) == 0
             control.should_evaluate = is_due or state.global_step >= state.max_steps

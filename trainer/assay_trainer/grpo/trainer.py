@@ -30,6 +30,8 @@ _PROMPT_ENDING_TOKENS = 16
 
 
 class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
+    """The trainer, which is also the `Policy` that batches are sampled from."""
+
     control: Any
     generation_config: Any
     generation_kwargs: dict[str, Any]
@@ -47,7 +49,8 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         # Processes take equal parts, and a vLLM server whole groups. Without vLLM, memory limits a call to a batch.
         unit = processes // math.gcd(count, processes)
         padded = [*prompts, *[prompts[-1]] * (-len(prompts) % unit)]
-        per_call = len(padded) if self.use_vllm else max(1, self.args.generation_batch_size // (count * unit)) * unit
+        units_in_a_batch = max(1, self.args.generation_batch_size // (count * unit))
+        per_call = len(padded) if self.use_vllm else units_in_a_batch * unit
         samples: list[Sample] = []
         for start in range(0, len(padded), per_call):
             repeated = [prompt for prompt in padded[start : start + per_call] for _ in range(count)]
@@ -57,13 +60,13 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         return [samples[start : start + count] for start in range(0, len(prompts) * count, count)]
 
     def once(self, work: Callable[[], _T]) -> _T:
-        outcome: list[Any] = [None]
+        sent: list[Any] = [None]
         if self.accelerator.is_main_process:
             try:
-                outcome = [work()]
+                sent = [work()]
             except AssayError as error:  # the others would wait for an answer that never comes
-                outcome = [error]
-        (answer,) = broadcast_object_list(outcome)
+                sent = [error]
+        (answer,) = broadcast_object_list(sent)
         if isinstance(answer, AssayError):
             raise answer
         return answer  # type: ignore[no-any-return]
@@ -72,7 +75,8 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         return len(self._tokenize_prompts([prompt])[0][0])
 
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
-        settings, step = self.run.config.evaluation, self.state.global_step
+        settings = self.run.config.evaluation
+        step = self.state.global_step
         assert settings is not None
         was_training = self.model.training
         self.model.eval()  # which is also how TRL tells whose metrics these are
@@ -93,8 +97,10 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         return metrics
 
     def _generate_and_score_completions(self, placeholders: Any) -> dict[str, Any]:
-        step, every = self.state.global_step, self.run.config.save_rollouts_every
-        self._seed(step * self.args.gradient_accumulation_steps + self._step % self.args.gradient_accumulation_steps)
+        step = self.state.global_step
+        every = self.run.config.save_rollouts_every
+        accumulated = self.args.gradient_accumulation_steps
+        self._seed(step * accumulated + self._step % accumulated)
         size = self.args.generation_batch_size // self.num_generations
         batch = self.batches.next(self, step, size, self.num_generations)
         for name, value in batch.metrics.items():
@@ -112,7 +118,7 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         return tensors
 
     def _generate(self, prompts: list[Prompt]) -> tuple[Any, ...]:
-        """The replay. What must stay out of the loss is masked as a tool's output is."""
+        """Replay the chosen samples. What must stay out of the loss is masked as a tool's output is."""
         samples = self._own_part([sample for group in self._replayed for sample in group.samples])
         counted = self._own_part([flag for group in self._replayed for flag in group.in_loss()])
         masks = [[int(flag)] * len(sample.completion_ids) for sample, flag in zip(samples, counted, strict=True)]
@@ -128,8 +134,8 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         )
 
     def _calculate_rewards(self, *_: Any) -> Any:
-        outcomes = [outcome for group in self._replayed for outcome in group.outcomes()]
-        rewards = [[math.nan if outcome is None else outcome.reward] for outcome in outcomes]
+        scores = [score for group in self._replayed for score in group.scores()]
+        rewards = [[math.nan if score is None else score.reward] for score in scores]
         return torch.tensor(rewards, device=self.accelerator.device)
 
     def _save_checkpoint(self, model: Any, trial: Any) -> None:
@@ -152,7 +158,7 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         return Sample(text, not finished, list(prompt_ids), list(completion_ids), logprobs, ending)
 
     def _seed(self, draw: int) -> None:
-        """Sampling depends on the step alone, so a resumed run takes the course of an unbroken one."""
+        """Make sampling depend on the step alone, so that a resumed run takes the course of an unbroken one."""
         set_seed(hash((self.args.seed, draw, self.accelerator.process_index)) % 2**32)
 
     @contextmanager
@@ -165,9 +171,12 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
             self.vllm_generation.temperature = self.temperature
         else:
             changes = {"temperature": temperature or 1.0, "do_sample": temperature > 0}
-            before: tuple[Any, Any] = self.generation_config, self.generation_kwargs
-            self.generation_config, self.generation_kwargs = deepcopy(before[0]), before[1] | changes
+            usual_config = self.generation_config
+            usual_kwargs = self.generation_kwargs
+            self.generation_config = deepcopy(usual_config)
+            self.generation_kwargs = usual_kwargs | changes
             for name, value in changes.items():
                 setattr(self.generation_config, name, value)
             yield
-            self.generation_config, self.generation_kwargs = before
+            self.generation_config = usual_config
+            self.generation_kwargs = usual_kwargs
