@@ -9,6 +9,8 @@ from assay import AssayError
 from assay._files.layout_options import LayoutOptions
 from assay._files.problems import Problems
 from assay._files.reader import TaskFile
+from assay_tools.output.results import ResultFile
+from assay_tools.report.tally import Tally
 from helpers import ROOT, as_lines, from_lines, run_assay
 
 USER, REPLY = {"role": "user", "content": "1+1?"}, {"role": "assistant", "content": "2"}
@@ -89,6 +91,17 @@ def test_a_transcript_is_parted_after_the_last_user_message(read, prompt, respon
 def test_an_openai_object_stays_whole(read, column):
     completion = {"object": "chat.completion", "choices": [{"message": CALL}]}
     assert read({column: completion, "answer": "2"})[0]["response"] == completion
+
+
+def test_the_items_of_the_responses_api_are_one_response(read):
+    items = [
+        {"type": "reasoning", "summary": []},
+        {"type": "function_call", "name": "add", "arguments": "{}", "call_id": "1"},
+        {"type": "function_call_output", "output": "2", "call_id": "1"},
+        REPLY,
+    ]
+    rows = read({"output": items, "answer": "2"}, {"messages": [USER, *items], "answer": "2"})
+    assert [task["response"] for task in rows] == [items, items]
 
 
 def test_messages_name_the_callers_own_settings(read):
@@ -177,3 +190,32 @@ def test_a_spreadsheet_is_calibrated_as_it_is():
     figures = json.loads(done.stdout)
     assert (done.returncode, figures["accuracy"]["count"], figures["accuracy"]["total"]) == (0, 6, 6)
     assert sorted(figures["by"]) == ["algebra", "arithmetic"]
+
+
+@pytest.mark.parametrize("output", ["results.jsonl", "results.csv", "results.parquet"])
+def test_a_transcript_is_graded_and_reported_whole(tmp_path, output):
+    wrong = {"role": "assistant", "content": "3", "reasoning_content": "Hmm."}
+    expected = [{"name": "add", "arguments": {"a": 1, "b": 1}}]
+    rows = [
+        {"messages": [USER, CALL, RETURNED, wrong], "grader": "math", "reference": "2"},
+        {"messages": [USER, CALL, RETURNED, wrong], "grader": "calls", "reference": expected},
+    ]
+    (tmp_path / "mine.py").write_text(
+        "def calls(tool_calls, reference):\n    return float(len(tool_calls) == len(reference))\n"
+    )
+    plugins = f"calls={tmp_path / 'mine.py'}:calls"
+    run_assay("score", "-", "-o", tmp_path / output, "--keep-text", stdin=as_lines(rows), ASSAY_PLUGINS=plugins)
+    results = list(ResultFile(str(tmp_path / output)).results())
+    assert [result.reward for result in results] == [0, 1]
+    assert results[0].metadata["scored"]["response"] == [CALL, RETURNED, wrong]
+    ((*_, response, prompt, _, _, _),) = Tally(results).failures.rows()
+    assert prompt == "1+1?"
+    assert response == '[assistant]\n[call] add {"a": 1, "b": 1}\n\n[tool]\n2\n\n[assistant]\n[thinking] Hmm.\n3'
+
+
+@pytest.mark.parametrize("command", ["score", "calibrate"])
+def test_a_file_that_is_all_no_answer_is_told_why_once(command):
+    row = MATH | {"response": "<think>It may be 2", "label": False}
+    done = run_assay(command, "-", stdin=as_lines([row] * 600))
+    assert done.stderr.count("raise the limit on new tokens") == 1
+    assert "600 of 600 graded responses are `no_answer`" in done.stderr

@@ -153,10 +153,23 @@ def test_evaluation_leaves_ungraded_responses_out(score):
     assert summarise(groups, [1, 2, 3]) == {"ungraded": 0.5, "reward": 0.75, "pass@1": 0.75, "pass@2": 1}
 
 
-def test_thinking_that_the_template_opened_must_be_closed(score):
-    problem = Problem("a", 0, "math", [{"role": "user", "content": "?"}], "1", {})
-    policy = Scripted(lambda _: [r"Perhaps \boxed{1}", r"Hmm.</think>\boxed{1}"], "assistant\n<think>\n")
-    assert roll_out(policy, score, [problem], 2)[0][0].scores() == [WRONG, RIGHT]
+@pytest.mark.parametrize(
+    ("opening", "closing", "options"),
+    [
+        ("<think>", "</think>", {}),
+        ("<seed:think>", "</seed:think>", {}),
+        ("[THINK]", "[/THINK]", {}),
+        ("<|START_THINKING|>", "<|END_THINKING|>", {}),
+        ("<plan>", "</plan>", {"thinking_tags": ["<plan>", "</plan>"]}),
+    ],
+)
+def test_thinking_that_the_template_opened_must_be_closed(score, opening, closing, options):
+    problem = Problem("a", 0, "math", [{"role": "user", "content": "?"}], "1", options)
+    responses = [r"Perhaps \boxed{1}", rf"Hmm.{closing}\boxed{{1}}"]
+    (opened,), _ = roll_out(Scripted(lambda _: responses, f"assistant\n{opening}\n"), score, [problem], 2)
+    assert opened.scores() == [WRONG, RIGHT]
+    (switched_off,), _ = roll_out(Scripted(lambda _: responses[:1], f"{opening}\n\n{closing}\n"), score, [problem], 1)
+    assert switched_off.scores() == [RIGHT]
 
 
 def test_refills_adapt_and_a_restored_curriculum_goes_on_alike(tmp_path, score):

@@ -298,3 +298,20 @@ def test_a_restart_of_the_service_costs_no_grade(train, tmp_path, monkeypatch, c
         assert server.metric("assay_results_total", status="graded") == 24
     assert "Retrying" in caplog.text
     assert logged(tmp_path, "ungraded/error") == [0, 0, 0]
+
+
+@pytest.mark.parametrize("steps", [1, 7])
+def test_a_run_that_is_all_no_answer_says_so_once(train, caplog, steps):
+    source = {"path": "ones.jsonl", "grader": "math", "options": {"answer_format": "boxed"}}
+    train(data={"ones": source}, trl={"max_steps": steps})
+    (warning,) = [message for message in caplog.messages if "`no_answer`" in message]
+    assert warning.startswith("12 of 12 " if steps == 1 else "72 of 72 ")
+
+
+def test_a_recipe_that_routes_on_a_spreadsheets_column_trains(tmp_path, model):
+    (tmp_path / "rows.csv").write_text("Question;Answer;kind\n1;1;sum\n2;2;word\n")
+    (tmp_path / "assay.yaml").write_text("recipes: {mixed: {route: kind, to: {sum: math, word: text}}}")
+    run = write_run(tmp_path, model, data={"rows": {"path": "rows.csv", "grader": "mixed"}}, trl={"max_steps": 1})
+    assert main(["train", str(run), "--config", str(tmp_path / "assay.yaml")]) == 0
+    results = saved(tmp_path, 1, "results")
+    assert {(result["status"], result["metadata"]["kind"]) for result in results} == {("graded", "sum"), ("graded", "word")}

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from assay._contract import Result
 from assay._errors import AssayError
+from assay._family_settings import Family
 from assay_trainer.config import RunConfig
 from assay_trainer.curriculum import Curriculum
 from assay_trainer.problems import Problem
@@ -53,9 +54,11 @@ class Batches:
         domains: Mapping[str, Sequence[Problem]],
         score: Callable[[list[Any]], list[Result]],
         seed: int,
+        families: Mapping[str, Family] | None = None,
     ) -> None:
         self._config = config
         self._score = score
+        self._families = families
         self._curriculum = Curriculum(domains, seed)
         self._yield = Yield()
         self._ungraded: deque[float] = deque(maxlen=UNGRADED_WINDOW)
@@ -73,7 +76,8 @@ class Batches:
             count = size
             if dynamic and dynamic.adaptive:
                 count = self._yield.prompts_for(size - len(kept), dynamic.max_oversampling)
-            groups, wait_s = roll_out(policy, self._score, self._curriculum.draw(count, shares), group_size)
+            problems = self._curriculum.draw(count, shares)
+            groups, wait_s = roll_out(policy, self._score, problems, group_size, self._families)
             useful = [group for group in groups if not dynamic or dynamic.keeps(group.scores(), rule)]
             self._yield.note_round(len(useful), _with_grades(groups))
             generated += groups

@@ -1,13 +1,14 @@
 """Samples from the policy, grouped by problem and graded."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Protocol, TypeVar
 
 from assay._contract import Result
-from assay.integrations._tasks import thinking_tags
+from assay._family_settings import Family
+from assay.integrations._thinking import OpenedThinking
 from assay_trainer.advantages import Score
 from assay_trainer.problems import Problem, Prompt
 
@@ -42,6 +43,8 @@ class Group:
 
     problem: Problem
     samples: list[Sample]
+    opening: str = ""
+    """The mark of the thinking that the chat template opened, if it did."""
     results: list[Result] = field(default_factory=list)
     advantages: list[float] = field(default_factory=list)
     trained: bool = False
@@ -63,10 +66,8 @@ class Group:
         return self.problem.task([self._response(sample) for sample in self.samples], **metadata)
 
     def _response(self, sample: Sample) -> dict[str, Any]:
-        # A template that opens the thinking hides that from the grader, which would read unfinished thoughts.
-        opening, _ = thinking_tags(self.problem.options)
-        opened = not isinstance(self.problem.prompt, str) and sample.prompt_ending.rstrip().endswith(opening)
-        text = opening + sample.text if opened else sample.text
+        # The engine never sees the template, and without the mark would take unfinished thoughts for an answer.
+        text = self.opening + sample.text
         return {"text": text, "tokens": len(sample.completion_ids), "truncated": sample.truncated}
 
 
@@ -76,12 +77,20 @@ def ungraded_share(groups: Sequence[Group]) -> float:
 
 
 def roll_out(
-    policy: Policy, score: Callable[[list[Any]], list[Result]], problems: Sequence[Problem], count: int
+    policy: Policy, score: Callable[[list[Any]], list[Result]], problems: Sequence[Problem], count: int, families: Mapping[str, Family] | None = None
 ) -> tuple[list[Group], float]:
-    """A graded group for each problem, and the seconds spent waiting for the grades."""
+    """A graded group for each problem, and the seconds spent waiting for the grades. `families` are the operator's."""
     samples = policy.sample([problem.prompt for problem in problems], count)
-    groups = [Group(*pair) for pair in zip(problems, samples, strict=True)]
+    thinking = OpenedThinking(families or {})
+    groups = [Group(problem, own, _opening(problem, own[0], thinking)) for problem, own in zip(problems, samples, strict=True)]
     began = time.perf_counter()
     for result in policy.once(lambda: score([group.task() for group in groups])):
         groups[result.task].results.append(result)
     return groups, time.perf_counter() - began
+
+
+def _opening(problem: Problem, sample: Sample, thinking: OpenedThinking) -> str:
+    if isinstance(problem.prompt, str):  # no template was applied, so the engine sees how it ends
+        return ""
+    marks = thinking.left_open(sample.prompt_ending, problem.options)
+    return marks.opening if marks else ""

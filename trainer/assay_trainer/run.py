@@ -3,32 +3,35 @@
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from assay._client import Client
 from assay._errors import AssayError, missing_extra
 from assay._settings import load_settings
 from assay_trainer.config import RunConfig, Source, load_config
 from assay_trainer.problems import Problem, read_problems
 from assay_trainer.records import Records
+from assay_trainer.rewards import Rewards
 
-PROBED_PROBLEMS = 4
 _STOPPED = 1
 
 
 @dataclass
 class Run:
+    """All that a run needs but the model."""
+
     config: RunConfig
     training: dict[str, list[Problem]]
     held_out: dict[str, list[Problem]]
-    client: Client
+    rewards: Rewards
     records: Records
     checkpoint: Path | None
 
 
 def train(run_file: str, *, url: str | None, output: str | None, resume: bool, settings: str | None) -> int:
+    """Train as the run's file says, and return the exit status."""
     path = Path(run_file)
     config = load_config(path)
     records = Records(Path(output or config.output or Path("runs", path.stem)).expanduser())
@@ -40,16 +43,18 @@ def train(run_file: str, *, url: str | None, output: str | None, resume: bool, s
         raise AssayError("Some prompts are text and some are chat messages. Set `chat: true` to make them all chat.")
     is_main = os.environ.get("RANK", "0") == "0"
 
-    with Client(url or load_settings(settings).url, config=settings) as client:
-        for problems in everything if is_main else ():
-            _probe(client, problems)
+    own_settings = load_settings(settings)
+    with closing(Rewards(url or own_settings.url, own_settings)) as rewards:
+        if is_main:
+            for problems in everything:
+                rewards.probe(problems)
         if not all(map(find_spec, ("torch", "trl", "peft"))):
             raise AssayError(missing_extra("train", "Training"))
         if config.trl.get("use_vllm") and not find_spec("vllm"):
             raise AssayError(missing_extra("vllm", "`trl.use_vllm`"))
         from assay_trainer.grpo.assembly import fit
 
-        stop_reason = fit(Run(config, training, held_out, client, records, checkpoint))
+        stop_reason = fit(Run(config, training, held_out, rewards, records, checkpoint))
     if is_main:
         ending = f"Stopped: {stop_reason}" if stop_reason else f"The model is in {records.folder / 'model'}."
         print(f"assay: {ending}", file=sys.stderr)
@@ -63,11 +68,3 @@ def _read(sources: Mapping[str, Source], section: str, folder: Path, config: Run
         )
         for name, source in sources.items()
     }
-
-
-def _probe(client: Client, problems: list[Problem]) -> None:
-    """Finds a wrong URL, grader, column or option now, rather than after the first rollouts."""
-    spread = problems[:: max(1, len(problems) // PROBED_PROBLEMS)][:PROBED_PROBLEMS]
-    results = client.score([problem.task([{"text": text, "tokens": 1} for text in "12"]) for problem in spread])
-    if all(result.status != "graded" for result in results):
-        raise AssayError(f"No problem that was tried from {problems[0].domain!r} can be graded. {results[0].feedback}")

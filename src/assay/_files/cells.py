@@ -17,7 +17,7 @@ FORMULA_START = re.compile(r"(?P<apostrophes>'*)(?:[\t\r]|\s*[=+\-@＝＋－＠]
 _OBJECT_COLUMNS = frozenset({"metadata", "options", "reward_model", "extra_info", "details", "components"})
 _LIST_COLUMNS = GROUPS | {"messages", "test_list", "test_imports", "challenge_test_list"}
 _STRUCTURED_COLUMNS = _OBJECT_COLUMNS | _LIST_COLUMNS
-_CHAT_KEY = re.compile(r"""["'](?:role|object)["']\s*:""")
+_CHAT_KEY = re.compile(r"""["'](?:role|object|call_id)["']\s*:""")
 _STRING = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _ADJACENT_STRINGS = re.compile(r"'\s*'")
 _LOST_VALUE = re.compile(r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|nan|NaN")

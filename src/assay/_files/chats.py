@@ -4,10 +4,26 @@ from typing import Any
 
 Message = dict[str, Any]
 _OPENAI_OBJECTS = ("chat.completion", "response")
+_ROLES_OF_ITEMS = {
+    "reasoning": "assistant",
+    "function_call": "assistant",
+    "custom_tool_call": "assistant",
+    "function_call_output": "tool",
+    "custom_tool_call_output": "tool",
+}
+"""The Responses API's items that name no role."""
+_WHAT_A_REPLY_HOLDS = frozenset({"content", "tool_calls", "arguments", "summary"})
+
+
+def role_of(value: Any) -> Any:
+    """Whose turn a chat message or an item of the Responses API is. None for any other value."""
+    if not isinstance(value, dict):
+        return None
+    return value.get("role") or _ROLES_OF_ITEMS.get(str(value.get("type")))
 
 
 def is_message(value: Any) -> bool:
-    return isinstance(value, dict) and "role" in value
+    return role_of(value) is not None
 
 
 def is_chat(value: Any) -> bool:
@@ -29,14 +45,14 @@ def is_structured_response(value: Any) -> bool:
 
 
 def _is_reply(value: Any) -> bool:
-    return is_message(value) and value["role"] == "assistant" and ("content" in value or "tool_calls" in value)
+    return role_of(value) == "assistant" and not _WHAT_A_REPLY_HOLDS.isdisjoint(value)
 
 
 def split_transcript(messages: list[Message]) -> tuple[list[Message], list[Message]]:
     """The prompt, and the response: the assistant's and the tools' turns since the last user message it answered."""
     start = end = len(messages)
     for position in reversed(range(len(messages))):
-        role = messages[position]["role"]
+        role = role_of(messages[position])
         if role == "assistant":
             start = position
         elif role == "user" and start < len(messages):

@@ -7,7 +7,7 @@ from typing import Any
 from assay._errors import InvalidTaskError
 from assay._files.benchmarks import benchmark_of, code_fields
 from assay._files.cells import structure_in
-from assay._files.chats import is_chat, is_message, split_transcript
+from assay._files.chats import is_chat, is_message, role_of, split_transcript
 from assay._files.layout_options import LayoutOptions
 from assay._files.names import BENCHMARK_COLUMNS, REFERENCE_COLUMNS, RESPONSE_COLUMNS, ROLES, follow, free_name, plain
 from assay._text import shorten
@@ -139,7 +139,7 @@ class Layout:
                 setting = self._options.setting("response")
                 raise InvalidTaskError(f"`{self._chat}` has no assistant message. Name the response with {setting}.")
             task["response"] = response
-        elif not response or messages[-1]["role"] != "assistant":  # all is history, and the reply is still to come
+        elif not response or role_of(messages[-1]) != "assistant":  # all is history, and the reply is still to come
             prompt = messages
         elif "response" in self._sources:  # it takes the place of the last message alone
             prompt = messages[:-1]

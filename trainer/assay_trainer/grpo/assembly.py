@@ -60,7 +60,7 @@ def build_trainer(run: Run) -> AssayTrainer:
     if config.max_prompt_tokens:
         for domains in (run.training, run.held_out):
             domains |= {name: _short_enough(trainer, problems) for name, problems in domains.items()}
-    trainer.batches = Batches(config, run.training, run.client.score, arguments.seed)
+    trainer.batches = Batches(config, run.training, run.rewards.score, arguments.seed, run.rewards.families)
     if run.checkpoint:
         trainer.batches.restore((run.checkpoint / CURRICULUM_FILE).read_bytes())
     trainer.add_callback(_Schedule(trainer))

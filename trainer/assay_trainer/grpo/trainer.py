@@ -76,6 +76,7 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
 
     def evaluate(self, *_: Any, **__: Any) -> dict[str, float]:
         settings = self.run.config.evaluation
+        rewards = self.run.rewards
         step = self.state.global_step
         assert settings is not None
         was_training = self.model.training
@@ -86,7 +87,7 @@ class AssayTrainer(GRPOTrainer):  # type: ignore[misc]
         everything: list[Group] = []
         with self._temperature(settings.temperature):
             for name, problems in self.run.held_out.items():
-                groups, _wait_s = roll_out(self, self.run.client.score, problems, settings.samples)
+                groups, _wait_s = roll_out(self, rewards.score, problems, settings.samples, rewards.families)
                 summary = summarise(groups, settings.k or (1, settings.samples))
                 metrics |= {f"eval_{name}/{key}": value for key, value in summary.items()}
                 everything += groups
