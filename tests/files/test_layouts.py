@@ -210,7 +210,7 @@ def test_a_transcript_is_graded_and_reported_whole(tmp_path, output):
     assert results[0].metadata["scored"]["response"] == [CALL, RETURNED, wrong]
     ((*_, response, prompt, _, _, _),) = Tally(results).failures.rows()
     assert prompt == "1+1?"
-    assert response == '[assistant]\n[call] add {"a": 1, "b": 1}\n\n[tool]\n2\n\n[assistant]\n[thinking] Hmm.\n3'
+    assert response == '[assistant]\n[call] add {"a":1,"b":1}\n\n[tool]\n2\n\n[assistant]\n[thinking] Hmm.\n3'
 
 
 @pytest.mark.parametrize("command", ["score", "calibrate"])

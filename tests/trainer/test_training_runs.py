@@ -314,4 +314,7 @@ def test_a_recipe_that_routes_on_a_spreadsheets_column_trains(tmp_path, model):
     run = write_run(tmp_path, model, data={"rows": {"path": "rows.csv", "grader": "mixed"}}, trl={"max_steps": 1})
     assert main(["train", str(run), "--config", str(tmp_path / "assay.yaml")]) == 0
     results = saved(tmp_path, 1, "results")
-    assert {(result["status"], result["metadata"]["kind"]) for result in results} == {("graded", "sum"), ("graded", "word")}
+    assert {(result["status"], result["metadata"]["kind"]) for result in results} == {
+        ("graded", "sum"),
+        ("graded", "word"),
+    }

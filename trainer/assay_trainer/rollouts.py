@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Protocol, TypeVar
 
+from assay.integrations._thinking import OpenedThinking
+
 from assay._contract import Result
 from assay._family_settings import Family
-from assay.integrations._thinking import OpenedThinking
 from assay_trainer.advantages import Score
 from assay_trainer.problems import Problem, Prompt
 
@@ -77,12 +78,18 @@ def ungraded_share(groups: Sequence[Group]) -> float:
 
 
 def roll_out(
-    policy: Policy, score: Callable[[list[Any]], list[Result]], problems: Sequence[Problem], count: int, families: Mapping[str, Family] | None = None
+    policy: Policy,
+    score: Callable[[list[Any]], list[Result]],
+    problems: Sequence[Problem],
+    count: int,
+    families: Mapping[str, Family] | None = None,
 ) -> tuple[list[Group], float]:
     """A graded group for each problem, and the seconds spent waiting for the grades. `families` are the operator's."""
     samples = policy.sample([problem.prompt for problem in problems], count)
     thinking = OpenedThinking(families or {})
-    groups = [Group(problem, own, _opening(problem, own[0], thinking)) for problem, own in zip(problems, samples, strict=True)]
+    groups = [
+        Group(problem, own, _opening(problem, own[0], thinking)) for problem, own in zip(problems, samples, strict=True)
+    ]
     began = time.perf_counter()
     for result in policy.once(lambda: score([group.task() for group in groups])):
         groups[result.task].results.append(result)

@@ -41,9 +41,15 @@ def shown_response(sent: Any) -> ShownResponse:
         return ShownResponse(as_text(sent))
     if isinstance(sent, dict) and isinstance(sent.get("text"), str):
         return ShownResponse(sent["text"], len(sent["text"]), response.tokens)
-    is_transcript = len(response.turns) > 1
-    text = "\n\n".join(map(_shown_turn, response.turns)) if is_transcript else response.written
-    return ShownResponse(text, len(response.written), response.tokens)
+    if len(response.turns) < 2:
+        return ShownResponse(response.written, len(response.written), response.tokens)
+    own_length = sum(_length(turn) for turn in response.turns if turn.role == "assistant")
+    return ShownResponse("\n\n".join(map(_shown_turn, response.turns)), own_length, response.tokens)
+
+
+def _length(turn: Turn) -> int:
+    calls = sum(len(call.name) + len(call.arguments_json) for call in turn.tool_calls)
+    return len(turn.thinking) + len(turn.text) + calls
 
 
 def _shown_turn(turn: Turn) -> str:
