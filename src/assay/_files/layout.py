@@ -14,6 +14,7 @@ from assay._text import shorten
 from assay._verl_rows import grader_for, task_fields
 
 _OWN_FIELDS = ("grader", "options", "metadata")
+_CHAT_PARTS = ("response", "prompt")
 _RESPONSE_FIELDS = ["response", "responses"]
 _TEXT_GRADERS = ("math", "choice", "text", "judge")
 """Their references may look like JSON and still be text."""
@@ -48,9 +49,7 @@ class Layout:
         self._sources = self._find_sources()
         """The columns or paths that hold each part."""
         self._reference_is_renamed = any(plain(name) != "reference" for name in self._sources.get("reference", ()))
-        self._parts_from_chat = [
-            part for part in ("response", "prompt") if part in options.parts and part not in self._sources
-        ]
+        self._parts_from_chat = [part for part in _CHAT_PARTS if part in options.parts and part not in self._sources]
         self._chat = self._column("messages") if self._parts_from_chat else None
         self._own = {name: column for name in _OWN_FIELDS if (column := self._column(name))}
         used = self._used_columns()
@@ -67,7 +66,7 @@ class Layout:
 
     def describe(self) -> str | None:
         """Say where each part comes from. None if every column is used under its own name."""
-        origins = dict.fromkeys(self._parts_from_chat, self._chat) if self._chat else {}
+        origins = {part: self._chat for part in _CHAT_PARTS if self._chat and part in self._options.parts}
         origins |= {part: " or ".join(names) for part, names in self._sources.items()}
         if self._benchmark:
             origins["reference"] = f"{self._benchmark}'s tests"
