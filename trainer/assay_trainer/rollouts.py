@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Protocol, TypeVar
 
-from assay.integrations._thinking import OpenedThinking
-
 from assay._contract import Result
 from assay._family_settings import Family
+from assay.integrations._thinking import OpenedThinking
 from assay_trainer.advantages import Score
 from assay_trainer.problems import Problem, Prompt
 
