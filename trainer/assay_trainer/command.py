@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from assay_trainer.run import train  # every `assay` call imports this module
+    from assay_trainer.training import train  # every `assay` call imports this module
 
     return train(
         arguments.run_file,
