@@ -13,7 +13,7 @@ from assay._responses.forms import Unwrapped, unwrap
 from assay._responses.harmony import harmony_turns
 from assay._responses.messages import read_messages
 from assay._responses.parts import Prompt, Response, ToolCall, Unfinished
-from assay._responses.table import table_of
+from assay._responses.table import is_wordy, table_of
 from assay._responses.turns import Draft, read_turns
 from assay._text import type_name
 
@@ -99,7 +99,7 @@ def _header(role: str, *, is_first: bool) -> str:
 def _is_tool_output(message: Draft, previous: Draft, dialect: Dialect) -> bool:
     """Some agents hand a tool's output back as the user's message, in a template's marks."""
     mark = dialect.table.result_opening.match(message.text)
-    return bool(previous.tool_calls and mark and not mark[0][0].isalpha())
+    return bool(previous.tool_calls and mark and not is_wordy(mark[0]))
 
 
 def _read_assistant(message: Draft, dialect: Dialect) -> tuple[str, list[Draft]]:
@@ -113,28 +113,39 @@ def _read_assistant(message: Draft, dialect: Dialect) -> tuple[str, list[Draft]]
     else:
         only_calls = (message.tool_calls or message.broken_call) and not message.text.strip()
         content, drafts = _read_text(message.text, replace(dialect, opened=None) if only_calls else dialect)
-    first = drafts[0]
     last = next(draft for draft in reversed(drafts) if draft.role == "assistant")
-    if message.tool_calls or message.broken_call:
-        last.tool_calls = ([] if last.has_bare_calls else last.tool_calls) + message.tool_calls
-        last.broken_call = message.broken_call or (None if last.has_bare_calls else last.broken_call)
     last.images = message.images
-    last.unread_calls += message.unread_calls
-    calls = "".join(map(_written_call, message.tool_calls + message.unread_calls))
-    if calls:
-        last.text_with_calls = ((last.text_with_calls or last.text) + calls).lstrip("\n")
+    calls = _add_calls(last, message)
+    if not message.has_thought:
+        return content + calls, drafts
 
-    thinking = ""
-    if message.has_thought:
-        is_empty = not (content.strip() or last.tool_calls or last.broken_call)
-        first.thinking = "\n\n".join(filter(None, (message.thinking, first.thinking)))
-        first.has_thought = True
-        first.is_cut_off |= is_empty and dialect.reading.thinking != "none"
-        thinking = opening + message.thinking + ("" if is_empty else closing)
-        for draft in drafts:
-            if draft.place:
-                draft.place = (0 if draft is first else draft.place[0] + len(thinking), draft.place[1] + len(thinking))
+    is_empty = not content.strip() and not calls
+    thinking = opening + message.thinking + ("" if is_empty else closing)
+    first = drafts[0]
+    first.thinking = "\n\n".join(filter(None, (message.thinking, first.thinking)))
+    first.has_thought = True
+    if is_empty and dialect.reading.thinking != "none":
+        first.is_cut_off = True
+    for draft in drafts:
+        if draft.place:
+            start, end = draft.place
+            draft.place = (0 if draft is first else start + len(thinking), end + len(thinking))
     return thinking + content + calls, drafts
+
+
+def _add_calls(turn: Draft, message: Draft) -> str:
+    """Give a turn the calls in a message's own fields, and return them written out."""
+    written = "".join(map(_written_call, message.tool_calls + message.unread_calls))
+    if not written:
+        return ""
+    if turn.has_bare_calls:  # the server took the calls out, so what is left is the answer
+        turn.tool_calls = []
+        turn.broken_call = None
+    turn.tool_calls += message.tool_calls
+    turn.unread_calls += message.unread_calls
+    turn.broken_call = turn.broken_call or message.broken_call
+    turn.text_with_calls = ((turn.text_with_calls or turn.text) + written).lstrip("\n")
+    return written
 
 
 def _written_call(call: ToolCall) -> str:

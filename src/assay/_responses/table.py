@@ -11,7 +11,7 @@ from assay._responses.families import FAMILIES
 # The shapes of most templates' tokens, so that an unlisted one does not spoil an answer either.
 _ANY_TOKEN = r"<\|[a-z_0-9]{1,40}\|>|<｜[^｜<>]{1,40}｜>"
 _CHANNEL_TOKENS = ("<|channel|>", "<|message|>")
-_MOST_HOPS = 128
+_MOST_HOPS = 6
 
 
 def is_wordy(mark: str) -> bool:
