@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from assay_sandbox.verilog import slang, text
 from assay_sandbox.verilog.design import Design
 from assay_sandbox.verilog.extraction import find_design
-from assay_sandbox.verilog.outcome import RejectedError
+from assay_sandbox.verilog.outcome import DesignRejectedError
 from assay_sandbox.verilog.reference import Range
 from assay_sandbox.verilog.roles import Roles, constants_of, find_roles
 from assay_sandbox.verilog.stimulus import Generator
@@ -49,7 +49,7 @@ def test_whatever_passes_screening_is_silent_and_can_be_read(before, members, in
     source = find_design(f"{before * (not tidy)}\nmodule top(input a, output y); reg r; {body}\nendmodule", "top", "")
     try:
         design = Design(source or "", "top")
-    except RejectedError as error:
+    except DesignRejectedError as error:
         assert not tidy, error  # noqa: PT017
         return
     assert not slang.find(slang.Parsed(design.source).root, slang.Kind.SystemName, slang.Kind.ProceduralForceStatement)
