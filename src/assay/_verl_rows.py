@@ -60,9 +60,9 @@ def grader_for(data_source: Any, graders: Collection[str] = ()) -> str:
     for prefix, grader in _PREFIXES.items():
         if data_source.lower().startswith(prefix):
             return grader
-    if data_source in built_in_graders():
+    if data_source in _built_in_graders():
         return str(data_source)
-    hint = suggestion(data_source, {*_SOURCES, *built_in_graders(), *graders})
+    hint = suggestion(data_source, {*_SOURCES, *_built_in_graders(), *graders})
     raise InvalidTaskError(f"No grader is known for the data_source {shorten(data_source)!r}.{hint}")
 
 
@@ -111,7 +111,7 @@ def _without_nulls(value: Any) -> Any:
 
 
 @cache
-def built_in_graders() -> frozenset[str]:
+def _built_in_graders() -> frozenset[str]:
     from importlib.metadata import entry_points  # slow to import, and verl's own sources do not need it
     from pkgutil import iter_modules
 

@@ -16,7 +16,3 @@ def colours(messages, reference):
     addresses = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
     images = [Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))) for address in addresses]
     return float([list(image.getpixel((0, 0))) for image in images] == reference)
-
-
-def searched(solution_str, ground_truth, method="strict"):
-    return float(solution_str in ground_truth["target"])

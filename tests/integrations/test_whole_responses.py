@@ -33,7 +33,7 @@ BLUE = Image.new("RGB", (4, 4), "blue")
 @pytest.fixture(scope="module")
 def scripted(tmp_path_factory):
     """The URL of a server whose plug-ins report what they were given."""
-    plugins = ",".join(f"{name}=integrations.scripts:{name}" for name in ("script", "colours", "searched"))
+    plugins = ",".join(f"{name}=integrations.scripts:{name}" for name in ("script", "colours"))
     with Gateway(tmp_path_factory.mktemp("scripts") / "log", ASSAY_PLUGINS=plugins) as gateway:
         yield gateway.url
 
@@ -111,7 +111,6 @@ def test_a_verl_script_gets_its_row_unchanged(scripted, caplog):
     truth = {"target": ["a"], "absent": None, "source": "searchR1_nq", "extra_info": as_json}
     assert verl_score(scripted, "x", "searchR1_nq", truth, extra_info | {"handle": object()}, grader="script") == 1
     assert len(warnings_about(caplog, "'handle'")) == 1
-    assert verl_score(scripted, "a", "searchR1_nq", truth, grader="searched") == 1
 
     row = {"data_source": "searchR1_nq", "extra_info": extra_info}
     assert slime_score(scripted, "script", "x", label=truth, metadata=row) == 1

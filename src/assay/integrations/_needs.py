@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from assay._verl_rows import built_in_graders
-
 
 @dataclass(frozen=True, kw_only=True)
 class Needs:
@@ -22,11 +20,9 @@ class Needs:
     def of(cls, description: Mapping[str, Any]) -> Self:
         """Read an item of `graders()`. An older server's has neither `sees` nor `reads_metadata`."""
         reads_metadata = bool(description.get("reads_metadata"))
-        is_plug_in = not description.get("parts") and description["name"] not in built_in_graders()
-        takes_whole_text = is_plug_in and description.get("sees") == "response"  # as one that names `solution_str` does
         return cls(
             group=bool(description.get("group")),
             images=description.get("sees") not in ("answer", "response"),
             metadata=reads_metadata,
-            as_given=reads_metadata or takes_whole_text,
+            as_given=reads_metadata,
         )
