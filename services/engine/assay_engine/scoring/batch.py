@@ -1,6 +1,7 @@
 """Collects one call's results as they are delivered."""
 
 import threading
+import weakref
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
@@ -20,7 +21,7 @@ _Ticket = tuple[GraderTask | RecipeTask, int, Sequence[int]]
 
 
 class Batch:
-    """The receiver of a call's items. Its future is done when every response has a result."""
+    """The receiver of a call's items. Its future is done when it has all its tasks, and every response a result."""
 
     def __init__(self) -> None:
         self.future: Future[list[Result]] = Future()
@@ -32,6 +33,11 @@ class Batch:
         self._tasks: list[tuple[GraderTask | RecipeTask, int]] = []
         self._results: list[Result | None] = []
         self._unfinished = 0
+        self._begun = 0
+        """How many of the tasks have been handed out as items."""
+        self._has_all_tasks = False
+        self._recipe_runs: weakref.ref[RecipeRuns] | None = None
+        """One receiver for all recipes, so that the call has one turn. It is weak, or the two would be a cycle."""
         self._lock = threading.Lock()
 
     @property
@@ -40,33 +46,43 @@ class Batch:
 
     def add_results(self, results: list[Result]) -> None:
         """Add the results of a task that needs no grading."""
-        self._results += results
+        with self._lock:
+            self._results += results
 
     def add_task(self, task: GraderTask | RecipeTask) -> None:
         """Keep a place for each of a task's results."""
         count = len(task.responses)
         size = task.size
-        self._tasks.append((task, len(self._results)))
-        self._results += [None] * count
-        self._unfinished += count
-        for service in task.services:
-            self.missing[service] += count
-            self.sizes[service] += size
+        with self._lock:
+            self._tasks.append((task, len(self._results)))
+            self._results += [None] * count
+            self._unfinished += count
+            for service in task.services:
+                self.missing[service] += count
+                self.sizes[service] += size
 
-    def begin(self, dispatcher: Dispatcher, validator: Validator) -> list[Item]:
-        """The work that the batch needs first. Identical responses to a task are one item."""
+    def seal(self) -> None:
+        """Say that no more tasks will be added."""
+        self._has_all_tasks = True
         if self.listener:
             for result in filter(None, self._results):
                 self.listener(result)
         self._finish_if_complete()
+
+    def begin(self, dispatcher: Dispatcher, validator: Validator) -> list[Item]:
+        """The first work for the tasks added since the last call. Identical responses to a task are one item."""
+        new_tasks = self._tasks[self._begun :]
+        self._begun = len(self._tasks)
         items = []
-        recipe_runs = None
-        for task, start in self._tasks:
+        recipe_runs = self._recipe_runs() if self._recipe_runs else None
+        for task, start in new_tasks:
             if isinstance(task, GraderTask):
                 for response, indexes in _indexes(task.responses).items():
                     items.append(Item(task.problem, response, self, (task, start, indexes)))
             else:
-                recipe_runs = recipe_runs or RecipeRuns(self, dispatcher, validator)
+                if recipe_runs is None:
+                    recipe_runs = RecipeRuns(self, dispatcher, validator)
+                    self._recipe_runs = weakref.ref(recipe_runs)
                 tickets = {sample: (task, start, indexes) for sample, indexes in _indexes(task.responses).items()}
                 items += recipe_runs.begin(task, tickets)
         return items
@@ -88,12 +104,13 @@ class Batch:
 
     def give_up(self, reason: str) -> None:
         """Make an `error` of everything unfinished."""
+        self._has_all_tasks = True
         for task, start in self._tasks:
             self.receive((task, start, range(len(task.responses))), Outcome("error", reason))
         self._finish_if_complete()
 
     def _finish_if_complete(self) -> None:
-        if not self._unfinished:
+        if self._has_all_tasks and not self._unfinished:
             with suppress(InvalidStateError):  # cancelled, or finished by another thread
                 self.future.set_result(cast(list[Result], self._results))
 

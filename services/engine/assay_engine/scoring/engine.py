@@ -19,6 +19,9 @@ from assay_engine.scoring.offer import Offer
 from assay_engine.scoring.validation import Validator
 from assay_engine.work import Dispatcher, GraderEntry, dispatch
 
+TASKS_PER_ROUND = 256
+"""A large call is validated in rounds, so that workers grade its first tasks while the later ones are read."""
+
 
 class Engine:
     """Grades in local worker processes, unless given another dispatcher."""
@@ -37,16 +40,24 @@ class Engine:
 
     def submit(self, tasks: Sequence[Any], first: int = 0) -> Future[list[Result]]:
         """Start scoring tasks whose positions count from `first`. Cancelling the future drops the work."""
-        return self.start(self.plan(enumerate(tasks, first)), self._settings.deadline_s)
+        batch = Batch()
+        try:
+            for start in range(0, len(tasks), TASKS_PER_ROUND):
+                self._dispatch(batch)
+                self._add(batch, enumerate(tasks[start : start + TASKS_PER_ROUND], first + start), self.offer.find)
+            return self.start(batch, self._settings.deadline_s)
+        except BaseException:
+            batch.future.cancel()
+            raise
 
     def plan(self, tasks: Iterable[tuple[int, Any]]) -> Batch:
         """Validate tasks, each with its position, without starting them."""
-        return self._planned(tasks, self.offer.find)
+        return self._add(Batch(), tasks, self.offer.find)
 
     def plan_tool(self, name: str, request: dict[str, Any]) -> Batch:
         """Validate a request for one of `tools`, without starting it."""
         task = {"grader": name, "reference": request, "response": ""}
-        return self._planned([(0, task)], self.registry.entry)
+        return self._add(Batch(), [(0, task)], self.registry.entry)
 
     def start(self, batch: Batch, deadline_s: float | None) -> Future[list[Result]]:
         """Dispatch a planned batch. What is unfinished at the deadline is `error`."""
@@ -56,7 +67,8 @@ class Engine:
             if deadline_s is not None:
                 self._deadlines = self._deadlines or Deadlines()
                 self._deadlines.watch(batch, deadline_s)
-        dispatch(self._dispatcher, batch.begin(self._dispatcher, self._validator))
+        batch.seal()
+        self._dispatch(batch)
         return batch.future
 
     def graders(self) -> list[dict[str, Any]]:
@@ -75,8 +87,12 @@ class Engine:
     def _descriptions(self) -> list[dict[str, Any]]:
         return self.offer.describe()
 
-    def _planned(self, tasks: Iterable[tuple[int, Any]], find: Callable[[Any], GraderEntry | Recipe]) -> Batch:
-        batch = Batch()
+    def _dispatch(self, batch: Batch) -> None:
+        dispatch(self._dispatcher, batch.begin(self._dispatcher, self._validator))
+
+    def _add(
+        self, batch: Batch, tasks: Iterable[tuple[int, Any]], find: Callable[[Any], GraderEntry | Recipe]
+    ) -> Batch:
         for position, task in tasks:
             try:
                 batch.add_task(self._validator.validate(task, position, find))

@@ -33,9 +33,10 @@ class RecipeRuns:
     def begin(self, task: RecipeTask, tickets: Mapping[Sample, object]) -> list[Item]:
         """The first work for each sample. The batch receives its outcome with its ticket."""
         run = _TaskRun(task, self._validator, self._ask)
-        for sample, ticket in tickets.items():
-            task.recipe.root.start(run, sample, partial(self._finish, ticket, task.recipe.version))
-        return self._take_asked()
+        with self._lock:
+            for sample, ticket in tickets.items():
+                task.recipe.root.start(run, sample, partial(self._finish, ticket, task.recipe.version))
+            return self._take_asked()
 
     def receive(self, ticket: _Hear, outcome: Outcome) -> None:
         with self._lock:
