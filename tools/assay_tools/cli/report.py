@@ -39,10 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from assay_tools.cli.report_summary import summary
     from assay_tools.report.changes import changes
     from assay_tools.report.figures import figures
     from assay_tools.report.tally import NO_VALUE
-    from assay_tools.report.text import summary
 
     _check(arguments)
     gc.freeze()

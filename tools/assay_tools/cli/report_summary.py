@@ -1,4 +1,4 @@
-"""The figures for a terminal."""
+"""The figures of `assay report`, for a terminal."""
 
 from collections.abc import Sequence
 from typing import Any
