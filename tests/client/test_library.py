@@ -20,7 +20,8 @@ def test_a_script_with_no_main_guard_runs_once_and_stays_light(tmp_path):
     script.write_text(
         "import sys, assay\n"
         "print(assay.grade('math', '#### 4', 4).reward)\n"
-        "print(sorted({'sympy', 'flint', 'fastapi', 'httpx', 'numpy'} & set(sys.modules)))\n"
+        "print(assay.grade('verilog', '', {}).status)\n"
+        "print(sorted({'sympy', 'flint', 'fastapi', 'httpx', 'numpy', 'pyslang'} & set(sys.modules)))\n"
     )
     done = subprocess.run([sys.executable, "-W", "error", script], capture_output=True, text=True, timeout=60)
-    assert (done.stdout, done.stderr) == ("1.0\n[]\n", "")
+    assert (done.stdout, done.stderr) == ("1.0\ninvalid_task\n[]\n", "")

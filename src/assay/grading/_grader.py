@@ -54,6 +54,8 @@ class Grader(Generic[ReferenceT, OptionsT]):
     """Whether the same input always earns the same grade, which a server may then remember."""
     lane: ClassVar[Lane] = "compute"
     """Where it runs. `jail` lends it `self.jail`; `model` lends it `self.judge`, and its `grade` must be async."""
+    preload: ClassVar[tuple[str, ...]] = ()
+    """Heavy modules that its methods import. Workers load them first; the engine imports the class alone."""
     audit_type: ClassVar[type | str | None] = None
     """Its subclass of `assay.grading.audit.Audit`. Given as `module:name`, only `assay audit` imports it."""
     reference_type: ClassVar[Any] = Any

@@ -22,7 +22,7 @@ class Needs:
         reads_metadata = bool(description.get("reads_metadata"))
         return cls(
             group=bool(description.get("group")),
-            images=description.get("sees") not in ("answer", "response"),
+            images=description.get("sees") not in ("answer", "response") or description.get("lane") == "model",
             metadata=reads_metadata,
             as_given=reads_metadata,
         )

@@ -32,7 +32,9 @@ def checked_fallback(fallback: Any) -> float | None:
 
 def accuracy(result: Result, reward: float) -> float:
     """What trainers filter groups on: correctness, free of shaping, wherever the grader has the notion."""
-    return reward if result.correct is None else float(result.correct)
+    if result.correct is not None:
+        return float(result.correct)
+    return result.components.get("acc", reward)  # a script written for verl gives it under that name
 
 
 def outage(result: Result) -> OutageError:

@@ -42,6 +42,17 @@ def load(name: str, target: str) -> GraderClass:
         raise OutageError(f"The grader {name!r} cannot be loaded{crash_report(error, target)}") from error
 
 
+def load_for_grading(name: str, target: str) -> GraderClass:
+    """Import a grader with all that it has left until it is used. Raises OutageError."""
+    grader = load(name, target)
+    try:
+        for module in grader.preload:
+            import_module(module)
+    except Exception as error:
+        raise OutageError(f"The grader {name!r} cannot be loaded{crash_report(error, target)}") from error
+    return grader
+
+
 def crash_report(error: BaseException, target: str) -> str:
     """The end of a sentence about an exception: the last line of the grader's own code that it passed, and itself."""
     place = target.rpartition(":")[0] or target

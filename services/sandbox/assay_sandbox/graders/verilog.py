@@ -1,19 +1,7 @@
-from assay.grading import Grade, Grader
-from assay_sandbox.jail import open_jail
-from assay_sandbox.verilog import text
-from assay_sandbox.verilog.cocotb_tests import CocotbTests
-from assay_sandbox.verilog.design import Design
-from assay_sandbox.verilog.equivalence import Equivalence
-from assay_sandbox.verilog.extraction import find_design
-from assay_sandbox.verilog.icarus import icarus_in
-from assay_sandbox.verilog.outcome import DesignOutcome, DesignRejectedError
-from assay_sandbox.verilog.reference import Reference, VerilogOptions, mode_of, simulation_limits
-from assay_sandbox.verilog.synthesis import Synthesis, merit
-from assay_sandbox.verilog.testbench import Testbench
-from assay_sandbox.verilog.yosys import yosys_in
+"""The verilog grader. Its parts are in `assay_sandbox.verilog`."""
 
-_TIME_LIMITS_S = {"golden": 30.0, "testbench": 10.0, "cocotb": 10.0}
-_REVEALING_DETAILS = ("counterexample", "vcd")
+from assay.grading import Grade, Grader
+from assay_sandbox.verilog.reference import Reference, VerilogOptions
 
 
 class VerilogGrader(Grader[Reference, VerilogOptions]):
@@ -22,6 +10,7 @@ class VerilogGrader(Grader[Reference, VerilogOptions]):
     version = "2"
     cacheable = True
     lane = "jail"
+    preload = ("assay_sandbox.verilog.marking",)
     audit_type = "assay_sandbox.verilog.audit:VerilogAudit"
     example = {  # noqa: RUF012
         "response": "```verilog\nmodule both(input a, b, output y);\n  assign y = ~(~a | ~b);\nendmodule\n```",
@@ -29,64 +18,9 @@ class VerilogGrader(Grader[Reference, VerilogOptions]):
     }
 
     def prepare(self) -> None:
-        reference, options, settings = self.reference, self.options, self.settings
-        mode = mode_of(reference, options)
-        limits = simulation_limits(reference, settings, _TIME_LIMITS_S[mode])
-        self._icarus = icarus = icarus_in(open_jail(settings))
-        self._synthesis = None
-        self._check: Equivalence | Testbench | CocotbTests
-        if mode == "testbench":
-            self._check = Testbench(reference, icarus, limits)
-        elif mode == "cocotb":
-            self._check = CocotbTests(reference, icarus, limits, settings.sandbox_packages)
-        else:
-            self._check = Equivalence(reference, options, icarus, limits)
-            if options.weights.area or options.weights.delay:
-                self._synthesis = Synthesis(yosys_in(icarus.jail), settings.liberty_file, self._check)
+        from assay_sandbox.verilog.marking import Marker
+
+        self._marker = Marker(self.reference, self.options, self.prompt, self.settings)
 
     def grade(self, response: str) -> Grade:
-        top = self.reference.top
-        extract = self.options.extract == "auto"
-        source = find_design(response, top, self.prompt) if extract else text.without_comments(response)
-        if not source or source.isspace():
-            return Grade.rejected("no_answer", "The response holds no Verilog module.")
-        try:
-            design = Design(source, top, self.reference.parameters)
-            outcome = self._check.check(design)
-        except DesignRejectedError as error:
-            return self._graded(error.outcome)
-        grade = self._graded(outcome)
-        if grade.correct and self._synthesis:
-            self._add_quality(grade, design, self._synthesis)
-        return grade
-
-    def _graded(self, outcome: DesignOutcome) -> Grade:
-        weights, hidden = self.options.weights, self.options.hide_tests
-        feedback = f"The design {outcome.what}" + (f"\n{outcome.evidence}" if outcome.evidence and not hidden else "")
-        details = {key: value for key, value in outcome.details.items() if not (hidden and key in _REVEALING_DETAILS)}
-        details |= {"simulator": self._icarus.version, "sandbox": self._icarus.jail.backend.name}
-        if outcome.verdict == "accepted":
-            return Grade("accepted", round(1 - weights.area - weights.delay, 9), True, feedback, details)
-        share = outcome.share if self.options.scoring == "fraction" else 0.0
-        reward = sum(getattr(weights, tier) for tier in outcome.tiers) + share * weights.behaviour
-        return Grade("partial" if share else outcome.verdict, round(reward, 9), False, feedback, details)
-
-    def _add_quality(self, grade: Grade, design: Design, synthesis: Synthesis) -> None:
-        try:
-            own, golden, weights = synthesis.measure(design), synthesis.golden, self.options.weights
-        except DesignRejectedError as error:
-            grade.feedback += f" It earns nothing for area or delay, because it {error}"
-            return
-        earned = weights.area * merit(golden.area, own.area) + weights.delay * merit(golden.delay, own.delay)
-        grade.reward = round(grade.reward + earned, 9)
-        grade.feedback += (
-            f" Its area is {own.area:g} against the golden's {golden.area:g},"
-            f" and its delay {own.delay:g} ps against {golden.delay:g}."
-        )
-        grade.details["synthesis"] = {
-            "tool": synthesis.version,
-            "area": own.area,
-            "delay_ps": own.delay,
-            "golden_area": golden.area,
-            "golden_delay_ps": golden.delay,
-        }
+        return self._marker.grade(response)

@@ -1,14 +1,12 @@
 """Finds the final answer in a response, in time linear in its length."""
 
 import re
-from typing import Literal
 
 from msgspec import Struct
 
 from assay_verifier.math.limits import MAX_ANSWER_LENGTH, MAX_BOXES, MAX_TOKENS
+from assay_verifier.math.options import Format
 from assay_verifier.math.vocabulary import SMALL_NUMBERS
-
-Format = Literal["any", "boxed", "tagged", "hashes"]
 
 
 class Found(Struct):
