@@ -87,7 +87,8 @@ def test_the_errors_of_a_finished_table_are_graded_again(tmp_path, name):
     rows = [math_task(level=1), {"grader": "later", "response": "a", "reference": "a"}, math_task("3", id="-x")]
     (tasks := tmp_path / "tasks.jsonl").write_text(as_lines(rows))
     flags = ("-o", tmp_path / name, "--resume", "--keep-text")
-    assert run_assay("score", tasks, *flags, ASSAY_PLUGINS="later=no_such_module:grade").returncode == 1
+    (crashing := tmp_path / "crashing.py").write_text("def grade(response):\n    raise ConnectionError\n")
+    assert run_assay("score", tasks, *flags, ASSAY_PLUGINS=f"later={crashing}:grade").returncode == 1
     assert places(tmp_path / name)[1] == (1, 1, 0, "error")
     assert run_assay("score", tasks, *flags, ASSAY_PLUGINS="later=faults:exact").returncode == 0
     results = list(ResultFile(str(tmp_path / name)).results())
