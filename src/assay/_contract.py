@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Status = Literal["graded", "invalid_task", "error"]
 Verdict = Literal[
@@ -19,6 +19,7 @@ Verdict = Literal[
     "forbidden",
     "scored",
 ]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 Messages = Sequence[Mapping[str, Any]]
 Response = str | Messages | Mapping[str, Any]
 

@@ -1,6 +1,6 @@
 """Our exceptions, one for each party that can be at fault."""
 
-from assay._contract import Verdict
+from assay._contract import VERDICTS, Verdict
 
 
 class AssayError(Exception):
@@ -19,6 +19,8 @@ class RejectedError(AssayError):
     """The response is at fault. It is graded, with this verdict and the reward 0."""
 
     def __init__(self, verdict: Verdict, feedback: str) -> None:
+        if verdict not in VERDICTS:
+            raise ValueError(f"The verdict {verdict!r} is none of {', '.join(VERDICTS)}.")
         super().__init__(feedback)
         self.verdict = verdict
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from assay.grading import Grade, Grader, Options
+from assay.grading import Grade, Grader, Options, RejectedError
 
 
 def everything(options, metadata, tool_calls, thinking, messages, prompt, reference, response):
@@ -20,6 +20,14 @@ def verl(data_source, solution_str, ground_truth, extra_info=None, **kwargs):
     seen = json.dumps(locals())
     right = ground_truth in solution_str
     return {"score": 1.0 if right else -1.0, "acc": right, "length": np.int64(7), "seen": seen, "odd": {1j}}
+
+
+def short_verl(solution_str, ground_truth):
+    return 3 if "</think>" in solution_str else -3, solution_str.count(ground_truth), 0.5
+
+
+def calls_alone(tool_calls, expected, limit=5):
+    return [call["name"] for call in tool_calls][:limit] == expected
 
 
 def with_bonus(completion, gold, bonus=0.25, *, scale):
@@ -112,6 +120,7 @@ class Careless(Grader[None, Options]):
         mistakes = {
             "verdict": lambda: Grade.rejected("bad", "No."),
             "details": lambda: Grade.accepted("Fine.", file=sys.stdout),
+            "raised": lambda: RejectedError("bad", "No."),
             "number": lambda: 1.0,
             "jail": lambda: self.jail,
         }

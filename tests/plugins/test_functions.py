@@ -8,7 +8,7 @@ import assay
 from helpers import as_lines, from_lines, run_assay
 from plugins import scripts
 
-NAMES = "everything verl with_bonus positional wrapped starred instance partial meets misbehaves crashes"
+NAMES = "everything verl calls_alone with_bonus positional wrapped starred instance partial meets misbehaves crashes"
 CLASSES = "Commonest Careless Dawdler"
 PLUGINS = {name.lower(): f"plugins.scripts:{name}" for name in f"{NAMES} {CLASSES}".split()}
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
@@ -66,6 +66,20 @@ def test_thinking_that_is_cut_off_is_never_paid_and_never_escapes_a_scripts_pena
     assert [(result.verdict, result.reward) for result in results] == [("no_answer", 0), ("no_answer", -1)]
 
 
+def test_a_script_of_two_parameters_gets_the_thinking_when_named_by_its_file(caplog):
+    plugins = {"by_file": f"{scripts.__file__}:short_verl", "by_module": "plugins.scripts:short_verl"}
+    with assay.Client(workers=1, config={"plugins": plugins}) as client:
+        by_file, by_module = (score(client, name, "<think>7</think>7", reference="7")[0] for name in plugins)
+    assert (by_file.reward, by_file.components, by_module.reward) == (3, {"1": 2, "2": 0.5}, -3)
+    (warning,) = caplog.messages
+    assert "'by_module' gets `solution_str` without the thinking" in warning
+
+
+def test_a_function_of_the_calls_gets_the_reference_second_and_sees_a_broken_call(client):
+    results = score(client, "calls_alone", "No need.", '<tool_call>{"name": "f", </tool_call>', reference=[])
+    assert [result.reward for result in results] == [1, 0]
+
+
 def test_a_recipe_keeps_a_plug_ins_components(client):
     (result,) = score(client, "mixed", r"\boxed{42}", reference="42", options={"alpha": 2})
     assert (result.reward, result.components) == (1.5, {"math": 1, "verl": 1, "verl.acc": 1, "verl.length": 7})
@@ -120,6 +134,7 @@ def test_a_class_may_need_its_group(client):
     ("mistake", "cause"),
     [
         ("verdict", "at scripts.py, line"),
+        ("raised", "at scripts.py, line"),
         ("details", "cannot be written as JSON"),
         ("changed", "not a finite number"),
         ("number", "must return a Grade"),

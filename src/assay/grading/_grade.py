@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from assay import _json
-from assay._contract import Verdict
+from assay._contract import VERDICTS, Verdict
 from assay._responses import Response
 from assay._text import shorten
 
-_VERDICTS = get_args(Verdict)
 _WHY_UNFINISHED = {
     "thinking_cut_off": "The thinking was never closed, so there is no answer.",
     "thinking_missing": "The answer must follow thinking, and none was closed before it.",
@@ -30,8 +29,8 @@ class Grade:
     """Named numbers that the reward is made of, for a trainer's plots."""
 
     def __post_init__(self) -> None:
-        if self.verdict not in _VERDICTS:
-            raise ValueError(f"The verdict {_shown(self.verdict)} is none of {', '.join(_VERDICTS)}.")
+        if self.verdict not in VERDICTS:
+            raise ValueError(f"The verdict {_shown(self.verdict)} is none of {', '.join(VERDICTS)}.")
         self.reward = _finite(self.reward, "The reward")
         if self.correct not in (True, False, None):
             raise ValueError(f"`correct` must be true, false or None, not {_shown(self.correct)}.")

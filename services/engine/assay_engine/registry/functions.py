@@ -61,7 +61,7 @@ class _FunctionGrader(Grader[Any, Options]):
             case "thinking":
                 return response.thinking
             case "tool_calls":
-                return [{"name": call.name, "arguments": call.arguments} for call in response.tool_calls]
+                return _calls(response)
             case "options":
                 return dict(self._given)
             case "data_source":
@@ -100,9 +100,9 @@ class _AsyncFunctionGrader(_FunctionGrader):
         return replace(Grade.unfinished(response), reward=min(0.0, own_reward))
 
 
-def function_grader(name: str, function: Callable[..., Any]) -> type[Grader[Any, Any]]:
+def function_grader(name: str, function: Callable[..., Any], *, named_by_file: bool) -> type[Grader[Any, Any]]:
     """Wrap any callable. See docs/own-graders.md for what it may take and return."""
-    parameters = read_parameters(function)
+    parameters = read_parameters(function, named_by_file=named_by_file)
     described = function.func if isinstance(function, functools.partial) else function
     members = {
         "__doc__": inspect.getdoc(described) or "A plug-in.",
@@ -134,3 +134,21 @@ def _options_type(parameters: Parameters) -> type[Options]:
         return OpenOptions
     own = [(name, Any, msgspec.UNSET) for name in parameters.options if name not in Options.__struct_fields__]
     return msgspec.defstruct("FunctionOptions", own, bases=(Options,), frozen=True, kw_only=True)  # type: ignore[return-value]
+
+
+def _calls(response: Response) -> list[dict[str, Any]]:
+    """A call that cannot be read is listed too, or a function that wants none would pay for it."""
+    calls = [{"name": call.name, "arguments": call.arguments} for call in response.tool_calls]
+    if response.broken_call:
+        calls.append({"name": "", "arguments": {}, "error": response.broken_call})
+    return calls
+
+
+def caveat(grader: type[Grader[Any, Any]]) -> str | None:
+    """What the operator should know of how a function is called, if that may not be what it expects."""
+    if issubclass(grader, _FunctionGrader) and grader.parameters.supplied.get("solution_str") == "response":
+        return (
+            f"The plug-in {grader.name!r} gets `solution_str` without the thinking. "
+            "To give it the whole text, as verl does, name it by its file: path/to/file.py:function."
+        )
+    return None

@@ -37,7 +37,7 @@ def load(name: str, target: str) -> GraderClass:
     """Import a grader: a module's one subclass of Grader, a class, or a function. Raises OutageError."""
     try:
         found = _imported(target) if ":" in target else _only_grader_in(import_module(target))
-        return found if _is_grader(found) else function_grader(name, found)
+        return found if _is_grader(found) else function_grader(name, found, named_by_file=os.path.isabs(target))
     except (Exception, SystemExit) as error:  # a plug-in's import can raise anything
         raise OutageError(f"The grader {name!r} cannot be loaded{crash_report(error, target)}") from error
 

@@ -10,6 +10,7 @@ from assay.grading import Options
 
 OWN_NAMES = ("response", "reference", "prompt", "messages", "thinking", "tool_calls", "metadata", "options")
 VERL_NAMES = ("data_source", "solution_str", "ground_truth", "extra_info")
+_PARTS_OF_A_RESPONSE = ("messages", "thinking", "tool_calls")
 _STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
@@ -43,33 +44,24 @@ class Parameters:
         return function(*bound.args, *map(supply, self.spread), **keywords)
 
 
-def read_parameters(function: Callable[..., Any]) -> Parameters:
-    """Known names get what they name. The response, then the reference, go to the first parameters with other names."""
+def read_parameters(function: Callable[..., Any], *, named_by_file: bool) -> Parameters:
+    """Known names get what they name. Others, in the first two places, get the response and the reference."""
     signature = inspect.signature(function)
     named = [parameter for parameter in signature.parameters.values() if parameter.kind not in _STARRED]
     kinds = {parameter.kind for parameter in signature.parameters.values()}
     supplied = {parameter.name: parameter.name for parameter in named if parameter.name in OWN_NAMES + VERL_NAMES}
-    if "solution_str" in supplied and "data_source" not in supplied:
-        supplied["solution_str"] = "response"  # only verl's whole signature asks for the thinking too
+    # The first release could call this form too, and gave it the final answer, which it must go on getting.
+    if "solution_str" in supplied and "data_source" not in supplied and not named_by_file:
+        supplied["solution_str"] = "response"
     unclaimed = []
-    if supplied.keys().isdisjoint({"response", "solution_str"}):
+    begins_with_a_part = bool(named) and named[0].name in _PARTS_OF_A_RESPONSE
+    if supplied.keys().isdisjoint({"response", "solution_str"}) and not begins_with_a_part:
         unclaimed.append("response")
     if supplied.keys().isdisjoint({"reference", "ground_truth"}):
         unclaimed.append("reference")
-    options = {}
-    for position, parameter in enumerate(named):
-        if parameter.name in supplied:
-            continue
-        if unclaimed and _takes_by_position(parameter, position, unclaimed[0]):
+    for parameter in named[:2]:
+        if unclaimed and parameter.name not in supplied and parameter.kind is not Parameter.KEYWORD_ONLY:
             supplied[parameter.name] = unclaimed.pop(0)
-        else:
-            options[parameter.name] = parameter
+    options = {parameter.name: parameter for parameter in named if parameter.name not in supplied}
     spread = tuple(unclaimed) if Parameter.VAR_POSITIONAL in kinds and len(named) < 2 else ()
     return Parameters(signature, supplied, spread, options, Parameter.VAR_KEYWORD in kinds)
-
-
-def _takes_by_position(parameter: Parameter, position: int, name: str) -> bool:
-    """One with a default is an option, unless it stands where `function(response, reference)` would put `name`."""
-    if parameter.kind is Parameter.KEYWORD_ONLY:
-        return False
-    return parameter.default is Parameter.empty or position == ("response", "reference").index(name)

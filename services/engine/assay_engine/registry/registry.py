@@ -17,6 +17,7 @@ from assay.grading import Grader, Options
 from assay.grading._grader import Lane, Sees
 from assay.grading.services import Service
 from assay_engine.registry.descriptions import describe, describe_broken
+from assay_engine.registry.functions import caveat
 from assay_engine.registry.loading import GraderClass, load, plugin_target
 from assay_engine.work import GraderEntry
 
@@ -98,7 +99,8 @@ class Registry:
         """Import the plug-ins. One that fails stops the start, if the operator named it and it would run here."""
         for name in self._plugins:
             try:
-                self.grader_class(name)
+                if warning := caveat(self.grader_class(name)):
+                    _log.warning("%s", warning)
             except OutageError as error:
                 if grading_here and name in self._configured and self.service_of(name) in self.offered_services:
                     raise AssayError(str(error)) from None

@@ -14,16 +14,23 @@ _REWARD_KEYS = ("reward", "score")
 
 
 def as_grade(returned: Any) -> Grade:
-    """From true or false, a number, a dict or a Grade; or from one of the first three and a sentence, as a pair."""
+    """From true or false, a number, a dict or a Grade; or from a tuple of one of the first three and more."""
     if isinstance(returned, Grade):
         return returned
-    feedback = ""
-    if isinstance(returned, tuple) and 1 <= len(returned) <= 2:
-        feedback = str(returned[1]) if returned[1:] else ""
-        returned = returned[0]
+    if isinstance(returned, tuple) and returned:
+        return _from_tuple(*returned)
     if isinstance(returned, Mapping):
-        return _from_dict(returned, feedback)
-    return _from_score(returned, feedback)
+        return _from_dict(returned, "")
+    return _from_score(returned, "")
+
+
+def _from_tuple(first: Any, *rest: Any) -> Grade:
+    """A pair may end in the feedback. Numbers are components, named by their places."""
+    if len(rest) == 1 and not isinstance(_plain(rest[0]), Real):
+        feedback = str(rest[0])
+        return _from_dict(first, feedback) if isinstance(first, Mapping) else _from_score(first, feedback)
+    others = {str(place): value for place, value in enumerate(rest, 1)}
+    return _from_dict(others | (dict(first) if isinstance(first, Mapping) else {"reward": first}), "")
 
 
 def _from_score(score: Any, feedback: str) -> Grade:
