@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import logging
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -219,3 +220,50 @@ def test_a_run_without_answers_is_logged_once_by_a_client_and_by_an_adapter(url,
     with Client(url) as client:
         client.score([math_task(response=text) for text in unfinished[:ENOUGH_AT_END]])
     assert len(warnings_about(caplog, "cut off while thinking")) == 3
+
+
+def test_other_responses_cannot_cost_a_finished_answer_its_reward(url):
+    for _ in range(32):
+        verl_score(url, FINISHED, source="numina_flipped")
+    texts = [RIGHT, "The answer is 2", "It is 2.", CUT_OFF]
+    assert [verl_score(url, text, source="numina_flipped") for text in texts] == [1, 1, 1, 0]
+
+
+@pytest.mark.parametrize("returned", [[1, 2], [{"text": 5}], [{"type": "text", "text": {"a": 1}}], {"a": [1]}, None])
+def test_what_a_policy_or_a_tool_chose_cannot_void_its_group(url, returned):
+    deep = []
+    for _ in range(150):
+        deep = [deep]
+    call = {"type": "function", "function": {"name": "f", "arguments": {"x": deep}}}
+    with_tool = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": returned}, *said(RIGHT)]
+    rewards = reward_function("math", url)([CHAT] * 2, [with_tool, said(r"\boxed{3}")], reference=["2"] * 2)
+    assert rewards == [1, 0]
+
+
+def test_an_array_serves_as_an_image(scripted):
+    rows = {"image": [np.asarray(RED), np.asarray(RED)], "reference": [[[255, 0, 0]]] * 2}
+    assert reward_function("colours", scripted)([CHAT] * 2, [said("a"), said("b")], **rows) == [1, 1]
+
+
+def test_without_pillow_an_image_is_our_failure(monkeypatch):
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    with pytest.raises(OutageError, match="pip install pillow"):
+        with_media_encoded([{"role": "user", "content": [{"type": "image", "image": b"bytes"}]}])
+
+
+def test_a_wrapper_that_cleans_completions_is_not_overruled_by_their_tokens(url):
+    text = r"Hm.</think>\boxed{3} or rather \boxed{2} STOP \boxed{4}"
+    tokenizer = SimpleNamespace(
+        decode=lambda tokens, skip_special_tokens: "".join(map(chr, tokens)),
+        apply_chat_template=lambda *_, **__: "<think>",
+    )
+
+    class Trainer(SimpleNamespace):
+        def log(self, name, value):
+            pass
+
+    trainer = Trainer(num_generations=1, model=SimpleNamespace(training=True), processing_class=tokenizer)
+    arguments = {"completion_ids": [list(map(ord, text))], "log_metric": trainer.log, "reference": ["2"]}
+    function = reward_function("math", url)
+    assert function([CHAT], [said(text)], **arguments) == [0]
+    assert function([CHAT], [said(RIGHT)], **arguments) == [1]

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from assay._errors import InvalidTaskError
+from assay._errors import InvalidTaskError, OutageError
 from assay._text import type_name
 
 _MEDIA = ("image", "image_url", "video", "audio")
@@ -19,7 +19,20 @@ _JPEG_QUALITY = 95
 
 
 def image_parts(images: Iterable[Any] | None) -> list[dict[str, Any]]:
-    return [{"type": "image", "image": image} for image in images or ()]
+    """A part for each image. An array becomes a Pillow image, which can be compared with another."""
+    return [{"type": "image", "image": _from_array(image)} for image in (() if images is None else images)]
+
+
+def _from_array(image: Any) -> Any:
+    return _pillow().fromarray(image) if hasattr(image, "ndim") else image
+
+
+def _pillow() -> Any:
+    try:
+        from PIL import Image
+    except ImportError:
+        raise OutageError("Sending an image to a grader needs Pillow: run `pip install pillow`.") from None
+    return Image
 
 
 def with_media(prompt: Any, parts: Sequence[Mapping[str, Any]]) -> Any:
@@ -28,7 +41,7 @@ def with_media(prompt: Any, parts: Sequence[Mapping[str, Any]]) -> Any:
         return prompt
     given = prompt if isinstance(prompt, list) and prompt else [{"role": "user", "content": prompt}]
     messages = [{**message, "content": as_parts(message.get("content"))} for message in given]
-    present = [part for message in messages for part in message["content"] if _is_media(part)]
+    present = [part for message in messages for part in message["content"] if is_media(part)]
     placeholders = [part for part in present if part["type"] != "image_url" and _source(part) is None]
     if present and not placeholders:  # the trainer has put them in
         return prompt
@@ -40,7 +53,8 @@ def with_media(prompt: Any, parts: Sequence[Mapping[str, Any]]) -> Any:
 
 
 def has_media(messages: Any) -> bool:
-    return bool(without_media(messages) != messages)
+    contents = [message.get("content") for message in messages if isinstance(message, Mapping)]
+    return any(is_media(part) for content in contents if isinstance(content, list) for part in content)
 
 
 def without_media(messages: Any) -> Any:
@@ -60,7 +74,7 @@ def _with_each_part(messages: Any, replace: Callable[[Mapping[str, Any]], Any]) 
     copied = []
     for message in messages:
         if isinstance(message, Mapping) and isinstance(message.get("content"), list):
-            parts = [replace(part) if _is_media(part) else part for part in message["content"]]
+            parts = [replace(part) if is_media(part) else part for part in message["content"]]
             message = {**message, "content": [part for part in parts if part is not None]}
         copied.append(message)
     return copied
@@ -73,7 +87,7 @@ def as_parts(content: Any) -> list[Any]:
     return [{"type": "text", "text": content}] if content else []
 
 
-def _is_media(part: Any) -> bool:
+def is_media(part: Any) -> bool:
     return isinstance(part, Mapping) and part.get("type") in _MEDIA
 
 
@@ -97,17 +111,16 @@ def _source(holder: Mapping[str, Any]) -> Any:
 
 
 def _data_address(source: Any) -> str:
+    pillow = _pillow()
     try:
-        from PIL import Image  # installed wherever a trainer has images
-
-        if isinstance(source, Image.Image):
+        if isinstance(source, pillow.Image):
             return _saved(source)
         if not isinstance(source, bytes | str | os.PathLike):
             raise InvalidTaskError(f"An image must be a Pillow image, bytes or a path, not {type_name(source)}.")
         file = io.BytesIO(source) if isinstance(source, bytes) else os.fspath(source).removeprefix("file://")
-        with Image.open(file) as image:
+        with pillow.open(file) as image:
             return _saved(image)
-    except (ImportError, OSError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise InvalidTaskError(f"An image cannot be read: {error}.") from None
 
 

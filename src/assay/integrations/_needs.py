@@ -15,6 +15,8 @@ class Needs:
     """A row's whole metadata, and not only its short fields."""
     as_given: bool = False
     """The label and the text as the trainer gave them, which is how a user's own reward script expects them."""
+    text_as_given: bool = False
+    """The text without special tokens too: a script written for verl reads all of it, and its metadata."""
 
     @classmethod
     def of(cls, description: Mapping[str, Any]) -> Self:
@@ -25,4 +27,5 @@ class Needs:
             images=description.get("sees") not in ("answer", "response") or description.get("lane") == "model",
             metadata=reads_metadata,
             as_given=reads_metadata,
+            text_as_given=reads_metadata and description.get("sees") == "response",
         )

@@ -1,6 +1,7 @@
 """Building tasks from what trainers hand over."""
 
 import logging
+import reprlib
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -10,7 +11,7 @@ from assay._errors import InvalidTaskError
 from assay._transport import Unreadable
 from assay._verl_rows import reference_for
 from assay.grading import Options
-from assay.integrations._images import with_media_encoded, without_media
+from assay.integrations._images import is_media, with_media_encoded, without_media
 from assay.integrations._needs import Needs
 
 _LONGEST_ROUTING_FIELD = 200
@@ -43,12 +44,56 @@ def sendable(task: Any, needs: Needs) -> Any:
     convert = with_media_encoded if needs.images else without_media
     try:
         responses = [
-            response | {"messages": convert(response["messages"])} if "messages" in response else response
+            response | {"messages": _with_json_as_text(convert(response["messages"]))}
+            if "messages" in response
+            else response
             for response in task["responses"]
         ]
         return task | {"prompt": convert(task["prompt"]), "responses": responses}
     except InvalidTaskError as error:
         return Unreadable(str(error), task)
+
+
+def _with_json_as_text(messages: Any) -> Any:
+    """Write out the values that a policy or a tool chose. However odd or deep, they must not make the task invalid."""
+    if not isinstance(messages, list):
+        return messages
+    return [_message_with_json_as_text(message) if isinstance(message, Mapping) else message for message in messages]
+
+
+def _message_with_json_as_text(message: Mapping[str, Any]) -> dict[str, Any]:
+    copy = dict(message)
+    if isinstance(copy.get("tool_calls"), list):
+        copy["tool_calls"] = list(map(_call_with_json_as_text, copy["tool_calls"]))
+    content = copy.get("content")
+    if copy.get("role") == "tool" and content is not None and not _is_parts(content):
+        copy["content"] = _as_text(content)
+    return copy
+
+
+def _call_with_json_as_text(call: Any) -> Any:
+    function = call.get("function") if isinstance(call, Mapping) else None
+    if not isinstance(function, Mapping) or function.get("arguments") is None:
+        return call
+    return {**call, "function": {**function, "arguments": _as_text(function["arguments"])}}
+
+
+def _is_parts(content: Any) -> bool:
+    """Whether a tool returned text and images, and not just some list."""
+
+    def is_part(part: Any) -> bool:
+        return isinstance(part, Mapping) and (is_media(part) or isinstance(part.get("text"), str))
+
+    return isinstance(content, list) and all(map(is_part, content))
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    try:
+        return _json.dumps(value).decode()
+    except ValueError:
+        return reprlib.repr(value)
 
 
 def metadata_from(row: Any, needs: Needs) -> dict[str, Any]:

@@ -5,6 +5,7 @@ writes the opening mark back before the response.
 """
 
 import logging
+import re
 import threading
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
@@ -24,6 +25,9 @@ RESPONSES_WEIGHED = 32
 EVIDENCE_NEEDED = 4
 """How many of the latest responses must close a thinking that they never opened. They must also be half of them."""
 
+_MID_SENTENCE = re.compile(r"(?:\s[a-z]++|[,:=+(])\s*+\Z")
+_ENDING_CHARACTERS = 100
+
 _log = logging.getLogger("assay")
 
 
@@ -32,11 +36,16 @@ class Marks(NamedTuple):
 
     opening: str
     closing: str
+    is_inferred: bool = False
+    """Whether other responses suggested it. Those must not be able to take a finished answer's reward away."""
 
-    def restored(self, response: str, needs: Needs) -> str:
+    def restored(self, response: str, needs: Needs, *, truncated: bool | None = None) -> str:
         """Write the opening mark before a response. A user's script gets a finished one as the trainer gave it."""
-        has_opening = response.lstrip().startswith(self.opening)
-        if has_opening or (needs.as_given and self.closing in response):
+        if response.lstrip().startswith(self.opening):
+            return response
+        if self.closing in response:
+            return response if needs.as_given else self.opening + response
+        if self.is_inferred and not _is_cut_off(response, truncated):
             return response
         return self.opening + response
 
@@ -79,11 +88,11 @@ class OpenedThinking:
         latest.extend(_closed_unopened(response, candidates) for response in responses if isinstance(response, str))
         for marks, count in Counter(filter(None, latest)).items():
             if count >= max(EVIDENCE_NEEDED, len(latest) / 2):
-                self._inferred[source] = marks
+                self._inferred[source] = marks._replace(is_inferred=True)
                 _log.warning(
                     "Responses for %r close with %s a thinking that they never opened, so the template must open it. "
-                    "From now on, one that does not close it is `no_answer`. Set the option `thinking` to decide this "
-                    "yourself.",
+                    "From now on, one that is seen to be cut off before that mark is `no_answer`. To refuse all that "
+                    "lack it, set the option `thinking` to `required`.",
                     source,
                     marks.closing,
                 )
@@ -97,3 +106,10 @@ def _closed_unopened(response: str, candidates: list[Marks]) -> Marks | None:
         if closed and marks.opening not in before:
             return marks
     return None
+
+
+def _is_cut_off(response: str, truncated: bool | None) -> bool:
+    """What the trainer says or, if it does not, whether the text stops in mid-sentence."""
+    if truncated is not None:
+        return truncated
+    return _MID_SENTENCE.search(response[-_ENDING_CHARACTERS:]) is not None

@@ -57,6 +57,10 @@ class CallingTrainer:
     def decode(self, tokens: Sequence[int]) -> str:
         return decode_with_marks(self._tokenizer, tokens, self.end_tokens)
 
+    def decode_plainly(self, tokens: Sequence[int]) -> str:
+        """Decode as TRL does, without special tokens."""
+        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+
     @cached_property
     def _special_tokens(self) -> frozenset[int]:
         added = getattr(self._tokenizer, "added_tokens_decoder", {})

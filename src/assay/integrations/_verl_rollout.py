@@ -52,12 +52,15 @@ class Rollout:
         prompt_tokens, _ = self._tokens()
         return str(self._tokenizer.decode(prompt_tokens, skip_special_tokens=False))
 
-    def response(self) -> dict[str, Any]:
-        """The response's text, with its special tokens, and its length."""
+    def response(self, *, with_marks: bool) -> dict[str, Any]:
+        """The response's text and its length. Without its special tokens, the text is as verl gives it."""
         _, tokens = self._tokens()
         end_tokens = end_tokens_of(self._tokenizer)
         most_tokens = self._config.get("actor_rollout_ref", {}).get("rollout", {}).get("response_length")
-        text = decode_with_marks(self._tokenizer, tokens, end_tokens)
+        if with_marks:
+            text = decode_with_marks(self._tokenizer, tokens, end_tokens)
+        else:
+            text = self._tokenizer.decode(tokens, skip_special_tokens=True)
         return {"text": text} | lengths(tokens, most_tokens, end_tokens)
 
     def _tokens(self) -> tuple[list[int], list[int]]:

@@ -116,10 +116,11 @@ def _thinking_opened(problem: _Problem, samples: list[Any], link: Link, options:
 
 def _response(sample: Any, opened: Marks | None, needs: Needs) -> dict[str, Any]:
     status = getattr(sample, "status", None)
+    truncated = None if status is None else getattr(status, "value", status) == "truncated"
     return {
-        "text": opened.restored(sample.response, needs) if opened else sample.response,
+        "text": opened.restored(sample.response, needs, truncated=truncated) if opened else sample.response,
         "tokens": getattr(sample, "response_length", None),
-        "truncated": getattr(status, "value", status) == "truncated",
+        "truncated": bool(truncated),
     }
 
 

@@ -159,7 +159,7 @@ class _RewardFunction:
         return self.link.thinking.inferred(group[0].grader, texts, self.options)
 
     def _response(self, row: _Row, opened: Marks | None, trainer: CallingTrainer) -> dict[str, Any]:
-        length = {}
+        length: dict[str, Any] = {}
         if row.tokens is not None:
             length = lengths(row.tokens, self.max_tokens or trainer.max_tokens, trainer.end_tokens)
 
@@ -170,10 +170,15 @@ class _RewardFunction:
                 messages[-1] = _reopened_turn(messages[-1], opened)
             return {"messages": messages} | length
 
-        # TRL's parser also drops the marks of an empty thinking, which would then look cut off.
         if row.tokens and trainer.has_tokenizer and (opened or trainer.has_special_tokens(row.tokens)):
-            text = trainer.decode(row.tokens)
-        return {"text": opened.restored(text, row.needs) if opened else text} | length
+            # TRL's parser also drops the marks of an empty thinking, which would then look cut off.
+            if _bare(text, opened) == _bare(trainer.decode_plainly(row.tokens), opened):
+                text = trainer.decode(row.tokens)
+            elif opened:  # a wrapper has changed the text, and may have taken the thinking out
+                opened = opened._replace(is_inferred=True)
+        if opened:
+            text = opened.restored(text, row.needs, truncated=length.get("truncated"))
+        return {"text": text} | length
 
     def _rewards(self, results: list[Result]) -> list[float | None]:
         invalid_tasks = {result.task for result in results if result.status == "invalid_task"}
@@ -207,6 +212,13 @@ def _unparsed_text(completion: Any) -> str | None:
     return None
 
 
+def _bare(text: str, opened: Marks | None) -> str:
+    """A text without what TRL's own parser may take out of it."""
+    for mark in (opened.opening, opened.closing) if opened else ():
+        text = text.replace(mark, "")
+    return text.strip()
+
+
 def _is_only_text(message: Mapping[str, Any]) -> bool:
     has_more = any(value for name, value in message.items() if name not in ("role", "content"))
     return message.get("role") == "assistant" and isinstance(message.get("content"), str) and not has_more
@@ -236,7 +248,7 @@ def _cells(columns: Mapping[str, Any], position: int) -> dict[str, Any]:
 def _images(cells: Mapping[str, Any]) -> list[Any]:
     """A row's images, from the column that TRL would take them from."""
     if "images" in cells:
-        return list(cells["images"] or ())
+        return [] if cells["images"] is None else list(cells["images"])
     return [] if cells.get("image") is None else [cells["image"]]
 
 

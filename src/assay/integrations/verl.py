@@ -138,7 +138,7 @@ def _task(sample: _Sample, grader: str, needs: Needs, options: Any, link: Link) 
     if sample.rollout:
         templated = sample.rollout.templated_prompt()
         prompt = sample.rollout.messages() or _copied_prompt(sample.extra_info) or templated
-        response = sample.rollout.response()
+        response = sample.rollout.response(with_marks=not needs.text_as_given)
         opened = link.thinking.left_open(templated, options)
     else:
         prompt = _copied_prompt(sample.extra_info)
