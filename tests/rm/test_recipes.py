@@ -20,6 +20,7 @@ least: {min: [math, length, {grader: exact, reference: "4"}]}
 gated: {gate: {grader: math, reference_key: answer}, then: length, otherwise: -1}
 routed: {route: domain, to: {math: math, 7: length, true: exact}}
 routed_or_exact: {route: domain, to: {math: weighted}, default: exact}
+routed_by_path: {route: extra_info.domain, to: {math: math}, default: exact}
 twice: {sum: [math, math]}
 with_judge: {sum: [math, judge]}
 ranked: {gate: math, then: pairwise}
@@ -133,6 +134,21 @@ def test_routing(score):
     for metadata in ({}, {"domain": ["\ud83d"]}):
         assert score("routed", "4", metadata=metadata)[0].status == "invalid_task"
     assert score("routed_or_exact", "4")[0].components == {"exact": 1}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "metadata"),
+    [
+        ("routed", {"extra_info": {"domain": "math"}}),
+        ("routed", {"domain": None, "extra_info": {"domain": "math"}}),
+        ("routed", {"domain": "math", "extra_info": {"domain": 7}}),
+        ("routed_by_path", {"domain": "other", "extra_info": {"domain": "math"}}),
+        ("routed_by_path", {"extra_info.domain": "math"}),
+        ("routed_by_path", {"domain": "math"}),
+    ],
+)
+def test_a_route_finds_a_field_of_extra_info(score, recipe, metadata):
+    assert score(recipe, "4.0", metadata=metadata)[0].components == {"math": 1}
 
 
 def test_a_group_grader_in_a_recipe_sees_the_whole_group(score):

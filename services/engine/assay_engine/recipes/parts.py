@@ -140,7 +140,7 @@ class Route(Part):
     """One for each child. A child beyond them is the default."""
 
     def start(self, task: TaskRun, sample: Sample, done: Done) -> None:
-        given = task.metadata.get(self.field)
+        given = self._value_in(task.metadata)
         if (value := route_key(given)) in self.values:
             self.children[self.values.index(value)].start(task, sample, done)
         elif len(self.children) > len(self.values):
@@ -149,6 +149,24 @@ class Route(Part):
             found = "the task has none" if given is None else f"{shorten(value)!r} has no route"
             problem = f"The recipe routes by `metadata.{self.field}`, and {found}.{suggestion(value, self.values)}"
             done(invalid(InvalidTaskError(problem)))
+
+    def _value_in(self, metadata: dict[str, Any]) -> Any:
+        """The field's value. verl's `extra_info` is whole in a file's rows, and spread out by verl's adapter."""
+        inner = self.field.removeprefix("extra_info.")
+        for path in (self.field, f"extra_info.{inner}", inner):
+            if (value := self._follow(metadata, path)) is not None:
+                return value
+        return None
+
+    @classmethod
+    def _follow(cls, value: Any, path: str) -> Any:
+        """The value at a dotted path, or None. A key may itself hold dots."""
+        if not isinstance(value, dict):
+            return None
+        first, dot, rest = path.partition(".")
+        if path in value or not dot:
+            return value.get(path)
+        return cls._follow(value.get(first), rest)
 
 
 @dataclass(eq=False)
