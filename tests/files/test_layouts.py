@@ -16,6 +16,11 @@ from helpers import ROOT, as_lines, from_lines, run_assay
 USER, REPLY = {"role": "user", "content": "1+1?"}, {"role": "assistant", "content": "2"}
 SYSTEM, RETURNED = {"role": "system", "content": "Add."}, {"role": "tool", "content": "2"}
 CALL = {"role": "assistant", "tool_calls": [{"function": {"name": "add", "arguments": '{"a": 1, "b": 1}'}}]}
+TOOL_USE = {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "add", "input": {}}]}
+TOOL_RESULT = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "2"}]}
+RESULT_AND_QUESTION = {"role": "user", "content": [*TOOL_RESULT["content"], {"type": "text", "text": "Again?"}]}
+MARKED_CALL = {"role": "assistant", "content": '<tool_call>{"name": "add", "arguments": {}}</tool_call>'}
+MARKED_RESULT = {"role": "user", "content": "<tool_response>2</tool_response>"}
 MATH = {"grader": "math", "prompt": "1+1?", "response": "2", "reference": "2"}
 HUMAN_EVAL = {
     "task_id": "HumanEval/0",
@@ -78,6 +83,11 @@ def test_usual_layouts_need_no_flags(read, row, task):
         ([SYSTEM, USER], [CALL, RETURNED, REPLY], []),
         ([USER, CALL, RETURNED, REPLY, USER], [CALL, RETURNED], []),
         ([USER, SYSTEM], [REPLY], []),
+        ([USER], [TOOL_USE, TOOL_RESULT, TOOL_USE, TOOL_RESULT, REPLY], []),
+        ([USER], [TOOL_USE, TOOL_RESULT], []),
+        ([USER, TOOL_USE, RESULT_AND_QUESTION], [REPLY], []),
+        ([USER], [CALL, MARKED_RESULT, MARKED_CALL, MARKED_RESULT, REPLY], []),
+        ([USER, REPLY, MARKED_RESULT], [REPLY], []),
         ([SYSTEM], [CALL, RETURNED, REPLY], []),
         ([USER], [CALL, RETURNED, REPLY], [USER]),
     ],
@@ -93,8 +103,21 @@ def test_an_openai_object_stays_whole(read, column):
     assert read({column: completion, "answer": "2"})[0]["response"] == completion
 
 
+def test_a_batch_reply_is_refused_with_the_flag_that_reads_it(read):
+    body = {"object": "chat.completion", "choices": [{"message": REPLY}]}
+    row = {"custom_id": "1", "response": {"status_code": 200, "body": body}, "answer": "2"}
+    assert "--response response.body" in read(row)[0].reason
+    assert read(row, fields={"response": "response.body"})[0]["response"] == body
+
+
+def test_other_objects_with_a_type_are_no_prompt(read):
+    (task,) = read({"input": [{"type": "int"}], "output": "2", "answer": "2"})
+    assert task["metadata"] == {"input": [{"type": "int"}]}
+
+
 def test_the_items_of_the_responses_api_are_one_response(read):
     items = [
+        {"type": "web_search_call", "status": "completed"},
         {"type": "reasoning", "summary": []},
         {"type": "function_call", "name": "add", "arguments": "{}", "call_id": "1"},
         {"type": "function_call_output", "output": "2", "call_id": "1"},

@@ -199,19 +199,22 @@ REPLY = {"role": "assistant", "content": "2"}
     [
         [CALL, {"role": "tool", "content": "2"}, REPLY],
         REPLY,
+        {"role": "assistant", "content": 7},
         {"object": "chat.completion", "choices": [{"message": CALL}]},
         {"choices": [{"message": REPLY}]},
         {"object": "response", "output": [{"type": "function_call", "name": "add", "arguments": "{}"}]},
     ],
 )
-def test_a_cell_may_hold_a_structured_response(read, response, write):
-    (task,) = read(as_table([{"response": write(response), "reference": "2"}]), "tasks.csv")
-    assert task["response"] == response
+@pytest.mark.parametrize("column", ["response", "completion"])
+def test_a_response_cell_is_text_whatever_the_policy_wrote(read, column, response, write):
+    (task,) = read(as_table([{column: write(response), "reference": "2"}]), "tasks.csv")
+    assert task["response"] == write(response)
 
 
-@pytest.mark.parametrize("text", ['{"role": "admin"}', '[{"role": "cook", "content": "x"}]', '{"object": "response"}'])
-def test_other_json_in_a_cell_is_what_the_model_wrote(read, text):
-    assert read(as_table([{"response": text, "reference": "2"}]), "tasks.csv")[0]["response"] == text
+@pytest.mark.parametrize("write", [json.dumps, repr])
+def test_a_messages_cell_is_a_transcript(read, write):
+    messages = [CALL, {"role": "tool", "content": "2"}, REPLY]
+    assert read(as_table([{"messages": write(messages), "reference": "2"}]), "tasks.csv")[0]["response"] == messages
 
 
 def test_parquet_adds_no_arguments_to_a_call(read):

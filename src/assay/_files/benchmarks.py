@@ -5,6 +5,8 @@ from typing import Any
 
 from assay._errors import InvalidTaskError
 
+BENCHMARK_GRADER = "code"
+
 
 def benchmark_of(columns: Collection[str]) -> str | None:
     """The benchmark whose rows have these plain names, if any."""

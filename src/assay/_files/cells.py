@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from assay import _json
 from assay._errors import InvalidTaskError
-from assay._files.chats import is_chat, is_structured_response
+from assay._files.chats import is_chat
 from assay._files.names import GROUPS, PROMPT_COLUMNS, RESPONSE_COLUMNS, plain
 
 FORMULA_START = re.compile(r"(?P<apostrophes>'*)(?:[\t\r]|\s*[=+\-@＝＋－＠])")
@@ -17,7 +17,7 @@ FORMULA_START = re.compile(r"(?P<apostrophes>'*)(?:[\t\r]|\s*[=+\-@＝＋－＠]
 _OBJECT_COLUMNS = frozenset({"metadata", "options", "reward_model", "extra_info", "details", "components"})
 _LIST_COLUMNS = GROUPS | {"messages", "test_list", "test_imports", "challenge_test_list"}
 _STRUCTURED_COLUMNS = _OBJECT_COLUMNS | _LIST_COLUMNS
-_CHAT_KEY = re.compile(r"""["'](?:role|object|call_id)["']\s*:""")
+_ROLE_KEY = re.compile(r"""["']role["']\s*:""")
 _STRING = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _ADJACENT_STRINGS = re.compile(r"'\s*'")
 _LOST_VALUE = re.compile(r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|nan|NaN")
@@ -67,21 +67,11 @@ def structure_in(cell: str) -> Any:
         return None
 
 
-def prompt_in(cell: str) -> Any:
+def chat_or_text(cell: str) -> Any:
     """The chat messages in a cell, or else its text."""
-    value = _possible_chat(cell)
+    is_worth_parsing = cell.lstrip().startswith("[") and _ROLE_KEY.search(cell)
+    value = structure_in(cell) if is_worth_parsing else None
     return value if is_chat(value) else cell
-
-
-def response_in(cell: str) -> Any:
-    """The chat messages or the OpenAI object in a cell, or else its text."""
-    value = _possible_chat(cell)
-    return value if is_structured_response(value) else cell
-
-
-def _possible_chat(cell: str) -> Any:
-    is_worth_parsing = cell.lstrip().startswith(("[", "{")) and _CHAT_KEY.search(cell)
-    return structure_in(cell) if is_worth_parsing else None
 
 
 class _Column(NamedTuple):
@@ -128,8 +118,8 @@ class Columns:
                 raise ValueError(f"`{column.name}` must hold a JSON {kind}")
             return value
         if column.field in self._responses:
-            return response_in(cell)
-        return prompt_in(cell) if column.field in self._prompts else cell
+            return cell  # what a policy writes must not decide how it is read
+        return chat_or_text(cell) if column.field in self._prompts else cell
 
     def _name_of_whole(self, field: str) -> str:
         """The column that holds an object whole, beside those that hold a key each."""

@@ -1,51 +1,39 @@
-"""Tells chat messages and OpenAI's objects from other values, and parts a transcript into prompt and response."""
+"""Tells chat messages from other values, and parts a transcript into prompt and response.
+
+Whose turn a message is, the parser of responses decides.
+"""
 
 from typing import Any
 
+from assay._errors import InvalidTaskError
+from assay._responses import Reader, Reading, read_prompt
+
 Message = dict[str, Any]
-_OPENAI_OBJECTS = ("chat.completion", "response")
-_ROLES_OF_ITEMS = {
-    "reasoning": "assistant",
-    "function_call": "assistant",
-    "custom_tool_call": "assistant",
-    "function_call_output": "tool",
-    "custom_tool_call_output": "tool",
-}
-"""The Responses API's items that name no role."""
-_WHAT_A_REPLY_HOLDS = frozenset({"content", "tool_calls", "arguments", "summary"})
 
 
 def role_of(value: Any) -> Any:
-    """Whose turn a chat message or an item of the Responses API is. None for any other value."""
+    """The role of a chat message or an item of the Responses API. None for any other value."""
     if not isinstance(value, dict):
         return None
-    return value.get("role") or _ROLES_OF_ITEMS.get(str(value.get("type")))
+    if value.get("role"):
+        return value["role"]
+    try:
+        return read_prompt([value]).turns[-1].role
+    except InvalidTaskError:
+        return None
 
 
 def is_message(value: Any) -> bool:
     return role_of(value) is not None
 
 
-def is_chat(value: Any) -> bool:
+def is_transcript(value: Any) -> bool:
     return isinstance(value, list) and all(map(is_message, value))
 
 
-def is_structured_response(value: Any) -> bool:
-    """Whether a value is an assistant's messages or an OpenAI object, and not just some JSON that a model wrote."""
-    if isinstance(value, list):
-        return is_chat(value) and any(map(_is_reply, value))
-    if not isinstance(value, dict):
-        return False
-    match value:
-        case {"object": kind} if kind in _OPENAI_OBJECTS:
-            return "choices" in value or "output" in value
-        case {"choices": [{"message": message}, *_]}:
-            return _is_reply(message)
-    return _is_reply(value)
-
-
-def _is_reply(value: Any) -> bool:
-    return role_of(value) == "assistant" and not _WHAT_A_REPLY_HOLDS.isdisjoint(value)
+def is_chat(value: Any) -> bool:
+    """Whether a value can only be a transcript. Any objects with a `type` would pass for the Responses API's items."""
+    return is_transcript(value) and (not value or any("role" in message for message in value))
 
 
 def split_transcript(messages: list[Message]) -> tuple[list[Message], list[Message]]:
@@ -55,8 +43,19 @@ def split_transcript(messages: list[Message]) -> tuple[list[Message], list[Messa
         role = role_of(messages[position])
         if role == "assistant":
             start = position
-        elif role == "user" and start < len(messages):
-            break
-        elif role == "user":  # nothing answers it
-            end = position
+        elif role == "user" and not _is_tool_output(messages, position):
+            if start < len(messages):
+                break
+            end = position  # nothing answers it
     return messages[:start], messages[start:end]
+
+
+def _is_tool_output(messages: list[Message], position: int) -> bool:
+    """Whether a user's message only hands back what a tool returned, as in Anthropic's API and some templates."""
+    if position == 0:
+        return False
+    try:
+        read = Reader({}).read(messages[position - 1 : position + 1], read_prompt(None), Reading())
+    except InvalidTaskError:  # the engine says what is wrong with it
+        return False
+    return read.turns[-1].role == "tool"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from assay._errors import InvalidTaskError
-from assay._files.benchmarks import benchmark_of, code_fields
+from assay._files.benchmarks import BENCHMARK_GRADER, benchmark_of, code_fields
 from assay._files.cells import structure_in
-from assay._files.chats import is_chat, is_message, role_of, split_transcript
+from assay._files.chats import is_chat, is_message, is_transcript, role_of, split_transcript
 from assay._files.layout_options import LayoutOptions
 from assay._files.names import BENCHMARK_COLUMNS, REFERENCE_COLUMNS, RESPONSE_COLUMNS, ROLES, follow, free_name, plain
 from assay._text import shorten
@@ -16,6 +16,7 @@ from assay._verl_rows import grader_for, task_fields
 _OWN_FIELDS = ("grader", "options", "metadata")
 _CHAT_PARTS = ("response", "prompt")
 _RESPONSE_FIELDS = ["response", "responses"]
+_BATCH_REPLY_KEYS = frozenset({"status_code", "body"})
 _TEXT_GRADERS = ("math", "choice", "text", "judge")
 """Their references may look like JSON and still be text."""
 _OBJECTS = re.compile(r"""\s*(?:\[\s*)?\{\s*["']""")
@@ -122,6 +123,9 @@ class Layout:
             value = follow(row, name)
             if value is None:
                 continue
+            if isinstance(value, dict) and _BATCH_REPLY_KEYS.issubset(value):
+                example = self._options.example("response", f"{name}.body")
+                raise InvalidTaskError(f"`{name}` is a reply of OpenAI's Batch API. Name its body, as in {example}.")
             if plain(name) in _RESPONSE_FIELDS and "response" not in self._options.fields:
                 task[plain(name)] = value
             else:
@@ -130,7 +134,7 @@ class Layout:
             del task["response"]
 
     def _add_chat(self, task: dict[str, Any], messages: Any) -> None:
-        if not is_chat(messages):
+        if not is_transcript(messages):
             raise InvalidTaskError(f"`{self._chat}` must be a list of chat messages, each with `role` and `content`.")
         prompt, response = split_transcript(messages)
         if "response" in self._parts_from_chat:
@@ -149,7 +153,7 @@ class Layout:
         """Settle the task's reference and grader. Returns the known solution, where the layout has one."""
         if self._benchmark:
             task["reference"], solution = code_fields({plain(name): value for name, value in row.items()})
-            task.setdefault("grader", "code")
+            task.setdefault("grader", BENCHMARK_GRADER)
             return solution
         if self._is_verl:
             self._add_verl_fields(task, row)

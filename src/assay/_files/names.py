@@ -1,7 +1,7 @@
 """What columns are called in the files that people have."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from itertools import chain
 from typing import Any
 
@@ -32,6 +32,11 @@ GROUPS = frozenset({"responses", "completions", "generations", "predictions"})
 RESPONSE_COLUMNS = frozenset(chain(*ROLES["response"]))
 REFERENCE_COLUMNS = frozenset(chain(*ROLES["reference"]))
 PROMPT_COLUMNS = frozenset(chain(*ROLES["prompt"]))
+QUESTION_PARTS = frozenset(
+    {"options", "choices", "answer_choices", "option_a", "choice_a", "endings"}  # what there is to choose from
+    | {"body", "context", "passage", "article", "story", "instruction", "input"}  # what is asked about
+)
+"""The columns in which datasets keep a part of the question, apart from the rest."""
 ID_COLUMNS = frozenset(chain(*ROLES["id"]))
 BENCHMARK_COLUMNS = frozenset(
     {"test", "entry_point", "canonical_solution"}  # HumanEval
@@ -56,19 +61,31 @@ def plain(name: str) -> str:
     return _WORD_BREAK.sub("_", name.strip()).lower()
 
 
-def follow(value: Any, path: str) -> Any:
-    """The value at a dotted path, in any letter case, or None. A key may itself hold dots."""
+def grader_named(name: str, on_offer: Callable[[], Container[str]]) -> str:
+    """The grader that a file means: `MATH` is `math`, unless there is one of that very name.
+
+    Listing the graders imports them all, so `on_offer` is called only where the spelling is in doubt.
+    """
+    lower = name.strip().lower()
+    if name == lower:
+        return name
+    graders = on_offer()
+    return lower if name not in graders and lower in graders else name
+
+
+def follow(value: Any, path: str, missing: Any = None) -> Any:
+    """The value at a dotted path, in any letter case, or else `missing`. A key may itself hold dots."""
     if not isinstance(value, Mapping):
-        return None
+        return missing
     if path in value:
         return value[path]
     first, dot, rest = path.partition(".")
     if dot and first in value:
-        return follow(value[first], rest)
+        return follow(value[first], rest, missing)
     by_plain_name = {plain(key): item for key, item in value.items()}
     if plain(path) in by_plain_name:
         return by_plain_name[plain(path)]
-    return follow(by_plain_name.get(plain(first)), rest) if dot else None
+    return follow(by_plain_name.get(plain(first)), rest, missing) if dot else missing
 
 
 def field_of(row: Mapping[str, Any], path: str) -> Any:

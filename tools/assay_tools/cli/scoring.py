@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from assay._contract import Result
 from assay._errors import AssayError
+from assay._files.names import grader_named
 from assay._open_transport import open_transport
 from assay._settings import load_settings
 from assay._text import shorten, suggestion
@@ -114,11 +115,8 @@ class Grading:
         """Respell the tasks' graders: `MATH` is `math`, unless there is a grader of that very name."""
         for task in tasks:
             name = task.get("grader") if isinstance(task, dict) else None
-            if not isinstance(name, str):
-                continue
-            plain = name.strip().lower()
-            if name != plain and name not in self._names and plain in self._names:
-                task["grader"] = plain
+            if isinstance(name, str):
+                task["grader"] = grader_named(name, lambda: self._names)
         return tasks
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ import msgspec
 
 from assay._contract import RESULT_FIELDS, Result
 from assay._errors import AssayError
-from assay._files.cells import prompt_in, response_in
+from assay._files.cells import chat_or_text
 from assay._files.names import plain
 from assay._files.rows import RowFile
 from assay._text import shorten
@@ -21,7 +21,6 @@ NESTED_FIELDS = ("components", "details", "metadata")
 _FIELDS = frozenset(RESULT_FIELDS)
 _DEFAULTS = {"id": "", "reward": None, "correct": None, "verdict": None, "feedback": ""}
 """What an empty cell means in the fields that a result must have."""
-_TEXT_READERS = {"prompt": prompt_in, "response": response_in}
 
 
 def same_id(first: str | int, second: str | int) -> bool:
@@ -114,9 +113,9 @@ def _gather_text(metadata: dict[str, Any], *, from_text: bool) -> None:
     """Make one object again of the columns that `keep_text` filled."""
     prefix = f"{TEXT_KEY}."
     text = {key.removeprefix(prefix): metadata.pop(key) for key in list(metadata) if key.startswith(prefix)}
-    for part, read in _TEXT_READERS.items():
+    for part in ("prompt", "response"):  # they are only shown, so no reward hangs on how a cell is read
         if from_text and isinstance(text.get(part), str):
-            text[part] = read(text[part])
+            text[part] = chat_or_text(text[part])
     if text:
         metadata[TEXT_KEY] = text
 
