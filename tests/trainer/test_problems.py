@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from contextlib import closing
 
 import pyarrow
 import pyarrow.csv
@@ -9,8 +10,10 @@ import pyarrow.parquet
 import pytest
 
 from assay import AssayError, Client
+from assay._settings import Settings
 from assay_trainer.config import Source
 from assay_trainer.problems import MAX_COLUMN_BYTES, Problem, read_problems
+from assay_trainer.rewards import Rewards
 from helpers import as_lines
 
 CHAT = [{"role": "user", "content": "1 + 1?"}]
@@ -21,9 +24,9 @@ ROUTED = {"recipes": {"mixed": {"route": "kind", "to": {"sum": "math", "word": "
 
 @pytest.fixture
 def read(tmp_path):
-    def read(*rows, one_of_several=False, **keys):
+    def read(*rows, **keys):
         (tmp_path / "rows.jsonl").write_text("\ufeff" + as_lines(rows) + "\n")
-        return read_problems("a", Source("rows.jsonl", **keys), tmp_path, chat=True, one_of_several=one_of_several)
+        return read_problems("a", Source("rows.jsonl", **keys), tmp_path, chat=True)
 
     return read
 
@@ -35,7 +38,7 @@ def read(tmp_path):
         (TASK | {"grader": "text"}, {"grader": "math"}, {}),
         ({"question": "1 + 1?", "answer": WORKED}, {}, {"solution": WORKED}),
         ({"messages": [*CHAT, {"role": "assistant", "content": "3"}], "Gold": "2"}, {}, {}),
-        ({"turns": CHAT, "label": "2"}, {"prompt_column": "turns", "reference_column": "label"}, {}),
+        ({"turns": CHAT, "label": "2"}, {"grader": "math", "prompt_column": "turns", "reference_column": "label"}, {}),
         ({"data_source": "math", "prompt": CHAT, "reward_model": {"ground_truth": "2"}}, {}, {"data_source": "math"}),
         (TASK | {"reference": None, "answer": "3", "reward_model": {"ground_truth": "2"}}, {}, {"answer": "3"}),
         (TASK | {"task_id": "t", "messages": 3, "response": "3"}, {}, {"task_id": "t", "messages": 3}),
@@ -57,12 +60,69 @@ def test_the_source_adds_options_and_an_instruction(read):
     assert problem.prompt[0]["content"] == "1 + 1?\n\nBox it."
 
 
-def test_no_reference_is_guessed_for_a_grader_that_needs_none(read, caplog):
-    row = {"prompt": "?", "answer": WORKED}
-    assert read(row, grader="judge")[0].reference is None
-    assert read(row, grader="judge", reference_column="answer")[0].reference == WORKED
-    assert read(row | {"solution": "2"}, grader="mine")[0].reference is None
+@pytest.mark.parametrize("grader", ["judge", "my_recipe", "math"])
+@pytest.mark.parametrize("column", ["answer", "solution", "Reference"])
+def test_no_reference_is_guessed_beside_a_known_prompt(read, caplog, grader, column):
+    assert read({"prompt": "?", column: "2"}, grader=grader)[0].reference is None
+    assert read({"text": "?", column: "2"}, grader=grader, prompt_column="text")[0].reference is None
+    assert f"data.a.reference_column: {column}" in caplog.text
+
+
+def test_a_named_reference_stays_whole(read):
+    assert read({"prompt": "?", "answer": WORKED}, grader="judge", reference_column="answer")[0].reference == WORKED
+
+
+def test_a_guessed_layout_with_two_references_gives_neither(read, caplog):
+    assert read({"question": "?", "answer": "1", "solution": "2"}, grader="mine")[0].reference is None
     assert "as in data.a.reference_column: answer" in caplog.text
+
+
+def test_a_benchmarks_tests_go_only_to_its_grader(read):
+    row = {"prompt": "def f():", "test": "def check(f): pass", "entry_point": "f"}
+    assert read(row)[0].reference["entry_point"] == read(row, grader="code")[0].reference["entry_point"] == "f"
+    assert read(row, grader="mine")[0].reference is None
+
+
+@pytest.mark.parametrize(
+    ("column", "reference"), [("prompt", "?"), ("id", "x"), ("options", ["2"]), ("info.answer", None)]
+)
+def test_any_column_may_be_the_reference(read, column, reference):
+    row = {"prompt": "?", "id": "x", "options": ["2"], "info": {"answer": None}}
+    (problem,) = read(row, grader="text", reference_column=column)
+    assert (problem.id, problem.prompt[0]["content"], problem.reference) == ("x", "?", reference)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [{"options": ["A) 2", "B) 3"]}, {"options": "A) 2 B) 3"}, {"choices": {"text": ["2"]}}, {"Body": "Ada has 2."}],
+)
+def test_a_guessed_prompt_may_not_lose_a_part_of_the_question(read, part):
+    row = {"question": "How many?", "answer": "2"} | part
+    with pytest.raises(AssayError, match=f"`{next(iter(part))}` seems to be a part of the question"):
+        read(row)
+    assert read(row, grader="math", prompt_column="question")[0].prompt[0]["content"] == "How many?"
+
+
+def test_a_part_that_the_prompt_repeats_is_no_loss(read):
+    row = {"question": "Tea or milk?", "choices": ["Tea", "milk"], "context": "", "options": {"a": 1}, "answer": "A"}
+    assert read(row, grader="choice")[0].reference == "A"
+
+
+def test_a_grader_may_be_in_capitals_unless_one_has_that_name(read):
+    problems = read(TASK | {"grader": "MATH"}, TASK | {"grader": "Text"}, TASK | {"grader": "Unknown"})
+    with closing(Rewards(None, Settings(workers=1, recipes={"Text": {"grader": "math"}}))) as rewards:
+        rewards.respell(problems)
+    assert [problem.grader for problem in problems] == ["math", "Text", "Unknown"]
+
+
+def test_a_recipe_routes_on_extra_info_however_large(read, caplog):
+    extra_info = {"kind": "word", "trace": "x" * MAX_COLUMN_BYTES}
+    (problem,) = read(
+        {"prompt": "?", "reward_model": {"ground_truth": "Ada"}, "extra_info": extra_info}, grader="mixed"
+    )
+    with Client(config=ROUTED, workers=1) as client:
+        assert client.score([problem.task(["ada"])])[0].components == {"text": 1}
+    assert "`extra_info.trace` is left out" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["rows.csv", "rows.json", "rows.parquet", "rows.jsonl.gz", "verl.parquet"])
@@ -88,12 +148,10 @@ def test_a_recipe_routes_on_a_column(tmp_path, name):
     assert [result.reward for result in results] == [1, 0, 1, 0]
 
 
-def test_domain_names_the_source_only_where_there_are_several(read, caplog):
-    rows = [TASK | {"domain": "algebra"}, TASK]
-    assert [problem.task([])["metadata"] for problem in read(*rows)] == [{"domain": "algebra"}, {"domain": "a"}]
-    first, _ = read(*rows, one_of_several=True)
-    assert first.task([])["metadata"] == {"domain": "a", "column_domain": "algebra"}
-    assert "is `metadata.column_domain`" in caplog.text
+@pytest.mark.parametrize("own", [{"domain": "algebra"}, {"metadata": {"domain": "algebra"}}])
+def test_domain_always_names_the_source(read, caplog, own):
+    assert read(TASK | own)[0].task([])["metadata"] == {"domain": "a", "column_domain": "algebra"}
+    assert "`route: column_domain`" in caplog.text
 
 
 def test_a_large_column_is_left_out_and_named_once(read, caplog):
@@ -111,6 +169,11 @@ def test_a_large_column_is_left_out_and_named_once(read, caplog):
         ({"data_source": "ours", "prompt": "?", "reward_model": {}}, {}, "Name one with data.a.grader"),
         ({"text": "?", "answer": "2"}, {}, "Name one with data.a.prompt_column"),
         ({"question": "", "answer": "2"}, {}, "no prompt in 'question', which is empty"),
+        ({"prompt": "?", "answer": "B", "data_source": "choise"}, {}, "Did you mean 'choice'"),
+        ({"question": "?", "answer": "Paris", "data_source": "nq"}, {}, "data_source 'nq'"),
+        ({"prompt": "?", "answer": "Paris"}, {}, "names no grader"),
+        ({"prompt": "?", "answer": "Paris"}, {"reference_column": "answer"}, "names no grader"),
+        (TASK | {"info": {"answer": "2"}}, {"reference_column": "info.answr"}, "names 'info.answr'"),
         (7, {}, "Line 1 is not a JSON object"),
     ],
 )

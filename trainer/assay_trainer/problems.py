@@ -3,16 +3,17 @@
 import logging
 import os
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from assay._errors import AssayError, InvalidTaskError
+from assay._files.benchmarks import BENCHMARK_GRADER, benchmark_of
 from assay._files.json_rows import Row
 from assay._files.layout import LayoutError
 from assay._files.layout_options import LayoutOptions
-from assay._files.names import PROMPT_COLUMNS, follow, free_name, plain
+from assay._files.names import PROMPT_COLUMNS, QUESTION_PARTS, REFERENCE_COLUMNS, follow, free_name, plain
 from assay._files.reader import TaskFile
 from assay._responses import read_prompt
 from assay._transport import Unreadable, encode_fields
@@ -23,8 +24,7 @@ Prompt = str | list[dict[str, Any]]
 
 MAX_COLUMN_BYTES = 2**16
 """The largest value of another column that joins the metadata, which each result and saved rollout repeats."""
-_NEED_NO_REFERENCE = ("format", "judge", "pairwise", "process", "reward_model")
-"""No column is guessed to be the reference for these graders: one that they were not meant to see changes rewards."""
+_MISSING = object()
 
 _log = logging.getLogger("assay")
 
@@ -51,21 +51,18 @@ class Problem:
             "reference": self.reference,
             "options": self.options,
             "responses": responses,
-            "metadata": {"domain": self.domain, **self.metadata, **metadata},
+            "metadata": {**self.metadata, "domain": self.domain, **metadata},
         }
 
 
-def read_problems(
-    domain: str, source: Source, folder: Path, *, chat: bool, one_of_several: bool = False, section: str = "data"
-) -> list[Problem]:
+def read_problems(domain: str, source: Source, folder: Path, *, chat: bool, section: str = "data") -> list[Problem]:
     """Read a source, whose path starts from `folder`. Any row that cannot be read stops the run before it begins.
 
-    `section` is where the source stands in the run's file. In a run that trains on several, `metadata.domain` tells
-    them apart, and so is not the rows' to set.
+    `section` is where the source stands in the run's file.
     """
     path = folder / Path(source.path).expanduser()
     problems: list[Problem] = []
-    with closing(_ProblemFile(path, domain, source, section, chat=chat, one_of_several=one_of_several)) as file:
+    with closing(_ProblemFile(path, domain, source, section, chat=chat)) as file:
         for position, row in enumerate(file.tasks.file.rows()):
             try:
                 problems.append(file.problem(row, position))
@@ -77,22 +74,24 @@ def read_problems(
 
 
 class _ProblemFile:
-    """Makes problems of a source's rows."""
+    """Makes problems of a source's rows.
 
-    def __init__(
-        self, path: Path, domain: str, source: Source, section: str, *, chat: bool, one_of_several: bool
-    ) -> None:
+    Only a row that lacks the prompt's column is in a layout to be guessed. Any other is taken at its word, since a
+    reference that its grader was not meant to see changes rewards.
+    """
+
+    def __init__(self, path: Path, domain: str, source: Source, section: str, *, chat: bool) -> None:
         self._path = path
         self._domain = domain
         self._source = source
         self._chat = chat
-        self._one_of_several = one_of_several
         self._told: set[str] = set()
         columns = {"prompt": source.prompt_column, "reference": source.reference_column}
         keys = {"grader": "grader", "prompt": "prompt_column", "reference": "reference_column"}
+        is_one_column = plain(source.prompt_column) == plain(source.reference_column)
         self._layout = LayoutOptions(
             grader=source.grader,
-            fields={part: column for part, column in columns.items() if column != part},
+            fields={part: column for part, column in columns.items() if column != part or is_one_column},
             parts=tuple(columns),
             setting_names={subject: f"{section}.{domain}.{key}" for subject, key in keys.items()},
         )
@@ -107,43 +106,113 @@ class _ProblemFile:
             raise InvalidTaskError(row.reason)
         if "prompt" in self._layout.fields and not follow(row, self._source.prompt_column):
             raise self._no_prompt(row)
-        id_column = self._id_column(row)
-        task = self._task(self._as_configured({name: value for name, value in row.items() if name != id_column}))
+        is_guessed = "prompt" not in self._layout.fields and "prompt" not in row
+        task = self._task(self._as_configured(row, is_guessed=is_guessed))
+        prompt = self._prompt(row, task.get("prompt"))
+        if is_guessed:
+            self._check_question_is_whole(row, task["prompt"])
         grader = str(task["grader"])
         fields = task_fields(row.get("data_source"), self._reference(row, task), row.get("extra_info"), grader=grader)
+        id_column = self._id_column(row)
         return Problem(
             self._domain,
             position if id_column is None else row[id_column],
             grader,
-            self._prompt(row, task.get("prompt")),
+            prompt,
             fields["reference"],
             self._source.options | _own_options(fields, task),
             self._metadata(row, task),
         )
 
-    def _id_column(self, row: dict[str, Any]) -> str | None:
-        """The column `id`, which a table may spell otherwise. Names such as `task_id` stay in the metadata."""
-        for name, value in row.items():
-            spelling = plain(name) if self.tasks.file.is_table else name
-            if spelling == "id" and type(value) in (str, int):
-                return name
-        return None
+    def _column(self, row: dict[str, Any], name: str) -> str | None:
+        """The column of that name, which only a table may spell otherwise."""
+        if name in row:
+            return name
+        spellings = [column for column in row if plain(column) == name]
+        return spellings[0] if spellings and self.tasks.file.is_table else None
 
-    def _as_configured(self, row: dict[str, Any]) -> dict[str, Any]:
+    def _id_column(self, row: dict[str, Any]) -> str | None:
+        """The column `id`. Names such as `task_id` stay in the metadata."""
+        column = self._column(row, "id")
+        return column if column and type(row[column]) in (str, int) else None
+
+    def _as_configured(self, given: dict[str, Any], *, is_guessed: bool) -> dict[str, Any]:
         """Settle, under names that the reader will not second-guess, what training decides otherwise than scoring."""
-        for name in ("options", "metadata"):
-            if not isinstance(row.get(name), dict | None):  # such as a question's choices
-                new_name = free_name(name, row)
-                row[new_name] = row.pop(name)
-        if grader := self._source.grader or row.get("grader") or _grader_of_data_source(row):
+        grader = self._grader(given)
+        row = self._with_clear_names(given)
+        if grader:
             row = {name: value for name, value in row.items() if plain(name) != "grader"} | {"grader": grader}
         column = self._source.reference_column
-        may_be_filled = column in row or column == "reference"
+        is_named = column != "reference"
+        if is_named and follow(given, column, _MISSING) is _MISSING:
+            setting = self._layout.setting("reference")
+            raise InvalidTaskError(f"{setting} names {column!r}, which it lacks; its columns are {', '.join(given)}.")
+        if not is_named:
+            column = self._column(row, column) or column
+        may_be_filled = column in row or not is_named
         if grader and may_be_filled and row.get(column) is None and isinstance(row.get("reward_model"), dict):
             row[column] = row.pop("reward_model").get("ground_truth")
-        if grader in _NEED_NO_REFERENCE and column == "reference" and column not in map(plain, row):
-            row["reference"] = None
+        has_benchmark_tests = not is_named and benchmark_of(row) and grader in (None, BENCHMARK_GRADER)
+        if is_guessed or has_benchmark_tests:
+            return row
+        if not grader:
+            raise self._no_grader()
+        if not is_named and column not in row:
+            self._tell_of_unused_reference(row)
+            row[column] = None
         return row
+
+    def _grader(self, row: dict[str, Any]) -> Any:
+        """The grader that the run's file or the row names, if either does."""
+        if grader := self._source.grader or row.get(self._column(row, "grader") or "grader"):
+            return grader
+        column = self._column(row, "data_source")
+        try:
+            return grader_for(row[column]) if column else None
+        except InvalidTaskError as error:
+            raise InvalidTaskError(f"{error} Name one with {self._layout.setting('grader')}.") from None
+
+    def _with_clear_names(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The row less its id, with new names for columns that only look like a task's, such as a list of `options`."""
+        named = {plain(path.partition(".")[0]) for path in self._layout.fields.values()}
+        id_column = self._id_column(given)
+        row = {}
+        for name, value in given.items():
+            spelling = plain(name)
+            if spelling in named:
+                row[name] = value
+            elif spelling in ("options", "metadata") and not self._is_tasks_object(given, name):
+                row[free_name(name, given)] = value
+            elif name != id_column:
+                row[name] = value
+        return row
+
+    def _is_tasks_object(self, row: dict[str, Any], name: str) -> bool:
+        return name == self._column(row, plain(name)) and isinstance(row[name], dict | None)
+
+    def _tell_of_unused_reference(self, row: dict[str, Any]) -> None:
+        for name in row:
+            if plain(name) in REFERENCE_COLUMNS:
+                example = self._layout.example("reference", name)
+                self._tell(f"`{name}` of {self._path} is not given to the grader. If it should be, set `{example}`.")
+
+    def _check_question_is_whole(self, row: dict[str, Any], prompt: Prompt) -> None:
+        """Refuse a guessed prompt that leaves out a part of the question, such as its choices."""
+        text = read_prompt(prompt).text
+        for name, value in row.items():
+            is_graders_options = plain(name) == "options" and isinstance(value, dict)
+            if plain(name) not in QUESTION_PARTS or not value or value == prompt or is_graders_options:
+                continue
+            pieces = value if isinstance(value, list) else [value]
+            if not all(str(piece).strip() in text for piece in pieces):
+                raise InvalidTaskError(
+                    f"`{name}` seems to be a part of the question, which the prompt would leave out. Join them in a"
+                    f" column `prompt`, or name the column that is whole with {self._layout.setting('prompt')}."
+                )
+
+    def _no_grader(self) -> InvalidTaskError:
+        setting = self._layout.setting("grader")
+        return InvalidTaskError(f"It names no grader. Set `{setting}`, or give each row a `grader`.")
 
     def _task(self, row: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -156,15 +225,15 @@ class _ProblemFile:
             self._tell(f"The problems of {self._path} have no reference: {error}")
             task = self.tasks.task_or_raise(row | {"reference": None})
         if isinstance(task, Unreadable) or not task["grader"]:
-            setting = self._layout.setting("grader")
-            raise InvalidTaskError(f"It names no grader. Set `{setting}`, or give each row a `grader`.")
+            raise self._no_grader()
         return task
 
     def _reference(self, row: dict[str, Any], task: dict[str, Any]) -> Any:
         """The task's reference. Text in a named column stays whole, but `math` cannot use a worked solution."""
         reference = task.get("reference")
-        if "reference" in self._layout.fields and isinstance(reference, str) and task["grader"] != "math":
-            return follow(row, self._source.reference_column) or reference
+        is_math = str(task["grader"]).strip().lower() == "math"
+        if "reference" in self._layout.fields and isinstance(reference, str) and not is_math:
+            return follow(row, self._source.reference_column) or follow(row, "reward_model.ground_truth") or reference
         return reference
 
     def _prompt(self, row: dict[str, Any], prompt: Any) -> Prompt:
@@ -194,31 +263,32 @@ class _ProblemFile:
         for name, value in _as_object(task.get("metadata")).items():
             if name in _as_object(own) or _can_travel(value):
                 metadata[name] = value
+            elif name == "extra_info" and isinstance(value, dict):  # a recipe may route on its other fields
+                metadata[name] = {key: item for key, item in value.items() if _can_travel(item)}
+                for key in sorted(value.keys() - metadata[name].keys()):
+                    self._tell_of_left_out(f"{name}.{key}")
             else:
-                limit = f"{MAX_COLUMN_BYTES // 2**10} KiB"
-                self._tell(
-                    f"In {self._path}, `{name}` is left out of the metadata where it is over {limit} or not JSON."
-                )
+                self._tell_of_left_out(name)
         if metadata.get("domain") is None:
             metadata.pop("domain", None)
-        elif self._one_of_several:
+        else:
             name = free_name("domain", metadata)
             metadata[name] = metadata.pop("domain")
-            self._tell(f"The `domain` of {self._path} is `metadata.{name}`, since `metadata.domain` names the source.")
+            self._tell(
+                f"The `domain` of {self._path} is `metadata.{name}`, since `metadata.domain` names the source."
+                f" To route on it, write `route: {name}`."
+            )
         return metadata
+
+    def _tell_of_left_out(self, name: str) -> None:
+        limit = f"{MAX_COLUMN_BYTES // 2**10} KiB"
+        self._tell(f"In {self._path}, `{name}` is left out of the metadata where it is over {limit} or not JSON.")
 
     def _tell(self, note: str) -> None:
         is_main_process = os.environ.get("RANK", "0") == "0"
         if is_main_process and note not in self._told:
             self._told.add(note)
             _log.warning("%s", note)
-
-
-def _grader_of_data_source(row: dict[str, Any]) -> str | None:
-    if "data_source" in row:
-        with suppress(InvalidTaskError):  # the reader may know the layout, and otherwise says what is missing
-            return grader_for(row["data_source"])
-    return None
 
 
 def _own_options(verl_fields: dict[str, Any], task: dict[str, Any]) -> dict[str, Any]:

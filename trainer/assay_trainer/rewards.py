@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from assay._contract import Result
 from assay._errors import AssayError
+from assay._files.names import grader_named
 from assay._no_answer import NoAnswerWatch
 from assay._open_transport import open_transport
 from assay._settings import Settings
@@ -24,6 +27,17 @@ class Rewards:
         self.families = settings.families
         self._transport = open_transport(url, settings)
         self._no_answer = NoAnswerWatch()
+
+    @cached_property
+    def _graders(self) -> set[str]:
+        return {grader["name"] for grader in self._transport.graders()}
+
+    def respell(self, problems: list[Problem]) -> None:
+        """Give each problem's grader the spelling under which it is on offer."""
+        for position, problem in enumerate(problems):
+            grader = grader_named(problem.grader, lambda: self._graders)
+            if grader != problem.grader:
+                problems[position] = replace(problem, grader=grader)
 
     def probe(self, problems: Sequence[Problem]) -> None:
         """Try a few problems, to find a wrong URL, grader, column or option before the first rollouts."""

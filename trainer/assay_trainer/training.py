@@ -33,8 +33,9 @@ def train(run_file: str, *, url: str | None, output: str | None, resume: bool, s
 
     own_settings = load_settings(settings)
     with closing(Rewards(url or own_settings.url, own_settings)) as rewards:
-        if is_main:
-            for problems in everything:
+        for problems in everything:
+            rewards.respell(problems)
+            if is_main:
                 rewards.probe(problems)
         if not all(map(find_spec, ("torch", "trl", "peft"))):
             raise AssayError(missing_extra("train", "Training"))
@@ -51,8 +52,5 @@ def train(run_file: str, *, url: str | None, output: str | None, resume: bool, s
 
 def _read(sources: Mapping[str, Source], section: str, folder: Path, config: RunConfig) -> dict[str, list[Problem]]:
     return {
-        name: read_problems(
-            name, source, folder, chat=config.chat, one_of_several=len(config.data) > 1, section=section
-        )
-        for name, source in sources.items()
+        name: read_problems(name, source, folder, chat=config.chat, section=section) for name, source in sources.items()
     }
