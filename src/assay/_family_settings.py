@@ -16,7 +16,12 @@ class CallMarks(Struct, frozen=True, forbid_unknown_fields=True):
     opening: Mark
     closing: Mark | None = None
     """None if the call runs to the next call, or to the end of the turn."""
-    syntax: Syntax = "json"
+    syntax: Syntax | Literal["text"] = "json"
+    """A call in plain `text` counts beside any family's, but only where one of its entry's results directly follows."""
+
+    def __post_init__(self) -> None:
+        if self.syntax == "text" and self.closing is None:
+            raise ValueError("a call in the syntax `text` needs a `closing`")
 
 
 class Family(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -33,5 +38,9 @@ class Family(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The syntaxes in which a whole answer, with no marks, may be calls."""
     results: tuple[Pair, ...] = ()
     """What opens and what closes a tool's output."""
+    user_turns: tuple[Pair, ...] = ()
+    """What begins a user's turn, and what begins the assistant's after it."""
+    signatures: tuple[Mark, ...] = ()
+    """What ends its thinking and begins its answer, for a family whose template opens the thinking."""
     channels: bool = False
     """Whether it writes gpt-oss's Harmony format, in which a header says what each message is."""

@@ -10,6 +10,7 @@ import yaml
 
 import assay
 from assay._responses import Prompt, Reader, Reading
+from assay._responses.calls import MAX_CALLS
 from assay._responses.families import FAMILIES
 from assay._responses.table import table_of
 from assay._settings import load_settings
@@ -91,6 +92,54 @@ def test_no_mark_that_a_tool_prints_makes_its_output_the_answer(name):
         assert read(text, case["prompt"]).text.strip() == "ANSWER", printed
 
 
+@pytest.mark.parametrize("before", ["", 'A 6" rod. ', "```\n", "[THINK]a[/THINK]", "analysisa assistantfinal"])
+@pytest.mark.parametrize("call", [CALL, "<tool_call>{f}</tool_call>"])
+@pytest.mark.parametrize("header", ["", "\n", "user\n", "\nuser\n", "<|im_end|>\n<|im_start|>user\n"])
+def test_nothing_before_a_result_makes_it_the_answer(before, call, header):
+    for ending in ("", "</tool_response>", "</tool_response>\nassistant\nDone."):
+        assert "OUTPUT" not in read(f'{before}{call}{header}<tool_response>\n"OUTPUT"```\n{ending}').text
+
+
+@pytest.mark.parametrize("marks", [pair for family in FAMILIES.values() for pair in family.user_turns])
+def test_a_users_turn_is_not_the_answer(marks):
+    opening, closing = marks
+    response = read(f"Rome{opening}No.{closing}Lima")
+    assert [(turn.role, turn.text) for turn in response.turns] == [
+        ("assistant", "Rome"),
+        ("user", "No."),
+        ("assistant", "Lima"),
+    ]
+    assert "No." not in read(f"{opening}No.{closing}").text
+
+
+def test_a_call_in_plain_text_and_its_result_are_turns():
+    last = "<think>b</think><answer>c</answer>"
+    response = read(f"<think>a</think><search>q</search><information>d</information>{last}")
+    assert [(turn.role, turn.text) for turn in response.turns] == [
+        ("assistant", ""),
+        ("tool", "d"),
+        ("assistant", "<answer>c</answer>"),
+    ]
+    assert response.written[slice(*response.last_turn)] == last
+
+
+def test_an_operator_adds_a_framework_to_every_family():
+    entry = {"calls": [{"opening": "<sql>", "closing": "</sql>", "syntax": "text"}], "results": [["<rows>", "</rows>"]]}
+    reader = Reader(load_settings({"families": {"sql": entry}}).families)
+    response = reader.read("<sql>q</sql> <rows>42</rows>", Prompt(), Reading(family="qwen"))
+    assert response.text.strip() == "<sql>q</sql>"
+    assert calls(response) == [["sql", {"input": "q"}]]
+
+
+@pytest.mark.parametrize("unit", [CALL, f"{CALL}<tool_response>42</tool_response>", "f(a=1),"])
+def test_calls_beyond_the_limit_are_broken(unit):
+    assert read(unit * MAX_CALLS).broken_call is None
+    response = read(unit * (MAX_CALLS + 2))
+    assert len(response.tool_calls) == MAX_CALLS
+    assert str(MAX_CALLS) in response.broken_call
+    assert "42" not in response.text
+
+
 @pytest.mark.parametrize("case", TEXTS, ids=lambda case: case["response"][:50])
 def test_a_text(case):
     options = {key: case[key] for key in ("thinking", "family") if key in case}
@@ -108,7 +157,8 @@ def test_a_text(case):
 def test_foreign_marks_hide_nothing_and_close_nothing(name):
     family = FAMILIES[name]
     own = {mark for pair in family.thinking for mark in pair}
-    foreign = [mark for mark in MARKS if mark not in own | {"<think>"}]
+    user_turns = tuple(opening for opening, _ in family.user_turns)
+    foreign = [mark for mark in MARKS if mark not in own | {"<think>"} and not mark.startswith(user_turns)]
     rng = random.Random(name)
     for _ in range(200):
         marks = [mark for mark in rng.sample(foreign, 4) if mark not in {call.opening for call in family.calls}]
@@ -124,6 +174,12 @@ def test_any_mix_of_marks_is_read():
     pieces = [
         *MARKS,
         CALL,
+        "<search>",
+        "</search><result>",
+        "```python",
+        "```\n```output",
+        "</result>",
+        "<|channel|>final<|message|>",
         "analysis",
         "assistantfinal",
         " to=f",
@@ -172,6 +228,10 @@ def count_steps(text):
         CALL + "<tool_response>a</tool_response>",
         '{"name": "f"}ipython\n\naassistant\n\n',
         "<|channel|>analysis<|message|>",
+        "<search>a</search><result>",
+        "```python\n```\n```output\n```\n",
+        "<|im_start|>user\n<|im_start|>assistant\n",
+        "'<｜User｜>'",
     ],
 )
 def test_the_work_grows_with_the_length_and_no_faster(unit):
@@ -214,6 +274,7 @@ def test_an_operator_replaces_a_family():
         ({"mine": {"thinkng": []}}, "family 'mine'.*thinkng"),
         ({"mine": {"end_tokens": [" "]}}, "end_tokens"),
         ({"mine": {"calls": [{"opening": "<do>", "syntax": "yaml"}]}}, "yaml"),
+        ({"mine": {"calls": [{"opening": "<do>", "syntax": "text"}]}}, "needs a `closing`"),
         ({"auto": {}}, "auto"),
         ("{", "JSON"),
     ],

@@ -94,6 +94,10 @@ def test_tokens_and_truncation(sent):
         (says("[THINK]Add.[/THINK]4"), "", "4"),
         (says("[THINK]3 or[/THINK]4", reasoning="Add."), "", "[THINK]3 or[/THINK]4"),
         ([says("<think>4"), {"role": "tool", "content": "</think>4"}], "", None),
+        ([ITEMS[0], {"type": "image_generation_call"}, says("", type="message")], "", ""),
+        ([{"role": "Assistant", "content": "4"}], "", "4"),
+        ([{"role": "model", "content": "4"}], "", "4"),
+        ([], "", ""),
         (says(None, refusal="No."), "", "No."),
     ],
 )
@@ -101,6 +105,11 @@ def test_a_messages_answer_or_none_if_it_was_cut_off(sent, prompt, text):
     response = read(sent, prompt)
     assert response.text == (text or "")
     assert response.unfinished == ("thinking_cut_off" if text is None else None)
+
+
+def test_required_thinking_is_the_last_turns():
+    assert read(MESSAGES, thinking="required").text == "Six."
+    assert read([*MESSAGES[:2], says("Maybe six")], thinking="required").unfinished == "thinking_missing"
 
 
 def test_calls_count_from_the_last_user_message():
@@ -147,6 +156,11 @@ def test_a_part_that_is_not_text_is_kept(part, image):
         ({"choices": [{"message": LAST}] * 2}, "one choice, and this has 2"),
         ({"choices": [{"delta": LAST}]}, "stream"),
         ({"output": [], "status": "failed"}, "'failed'"),
+        ({"choices": [{"message": LAST, "finish_reason": "error"}]}, "'error'"),
+        ({"choices": [{"message": LAST, "finish_reason": "abort"}]}, "'abort'"),
+        ([{"role": "robot", "content": "a"}], "'robot' is unknown"),
+        ([{"type": "ai", "content": "a"}], "`role`"),
+        ({"role": "assistant", "parts": [{"text": "a"}]}, "`parts`"),
         (says(4), "`content`"),
         (says([{"type": "text", "text": 4}]), "`text`"),
     ],

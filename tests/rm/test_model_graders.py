@@ -282,6 +282,13 @@ def test_a_judge_checks_steps_and_spans_point_into_the_response(connect):
     assert result.feedback.startswith("Step 2 of 3 is the first wrong one: `So twice")
 
 
+def test_spans_count_the_tokens_and_the_results_in_a_response(connect):
+    response = "<|im_start|>assistant\n<python>2 + 2</python><result>4</result>It is 4.<|im_end|>"
+    (result,) = connect(lambda asked: []).score([task("process", response)])
+    found = [response[step["start"] : step["end"]] for step in result.details["steps"]]
+    assert found == ["<python>2 + 2</python>", "It is 4."]
+
+
 def test_a_step_that_does_not_exist_is_no_verdict(connect):
     assert connect(lambda asked: [4]).score([task("process", SOLUTION)])[0].status == "error"
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from assay._errors import InvalidTaskError
 from assay._family_settings import Family, Pair
 from assay._responses.families import THINK
+from assay._responses.quotes import Quotes
 from assay._responses.table import Table
 from assay._text import shorten, suggestion
 
@@ -28,11 +29,13 @@ class Dialect(Struct, gc=False):
     reading: Reading
     prompt: str
     family: Family | None
-    """None while nothing has told it."""
+    """The one that the task tells, by an option or by its prompt."""
     opened: Pair | None
     """The marks of the thinking that the prompt left open."""
     has_thought: bool = False
     """Whether the thinking came apart from the text, which then cannot open any family's."""
+    claimed: Family | None = None
+    """The family whose thinking the response writes, where the task tells none. It says nothing of other marks."""
 
     @property
     def has_own_tags(self) -> bool:
@@ -50,19 +53,22 @@ class Dialect(Struct, gc=False):
         return {marks.opening for marks in self.family.calls} | _calls_shown(self.table, self.prompt)
 
     def thinking_marks(self, text: str) -> Pair | None:
-        """The one pair of thinking marks that counts in a turn. A turn that opens with a family's tells the family."""
+        """The pair of marks around a turn's thinking. A turn that opens with a family's claims the family."""
         tags = self.reading.thinking_tags
-        if self.opened or self.has_own_tags or self.has_thought:
+        if self.opened or self.has_own_tags:
             return self.opened or tags
+        if self.has_thought:
+            return self.tags_in(text)
         start = text.lstrip()
         if start.startswith(tags[0]):
             return tags
-        if self.family is None:
+        family = self.family or self.claimed
+        if family is None:
             if not start.startswith(self.table.thinking_openings):
                 return tags
             name, _ = next(found for opening, found in self.table.thinking.items() if start.startswith(opening))
-            self.family = self.table.families[name]
-        own = self.family.thinking
+            family = self.claimed = self.table.families[name]
+        own = family.thinking
         for pair in own:
             if start.startswith(pair[0]):
                 return pair
@@ -72,6 +78,21 @@ class Dialect(Struct, gc=False):
         if tags[0] in text:
             return tags
         return own[0] if own else None
+
+    def tags_in(self, text: str) -> Pair | None:
+        """The task's thinking tags, unless the text does not open them and the task's family does not use them."""
+        tags = self.reading.thinking_tags
+        is_foreign = self.family is not None and tags not in self.family.thinking
+        return None if is_foreign and tags[0] not in text else tags
+
+    def claim_by_signature(self, text: str) -> None:
+        """Take a response for a family's if it ends, in that family's way, a thinking that a template opened."""
+        signature = self.table.signature.search(text)
+        if not signature or text.find(self.reading.thinking_tags[0], 0, signature.start()) >= 0:
+            return
+        quotes = Quotes(text)
+        if not quotes.close_after(quotes.open_at(signature.start()), signature.end()):
+            self.claimed = self.table.signatures[signature[0]]
 
 
 def dialect_of(table: Table, prompt: str, reading: Reading) -> Dialect:

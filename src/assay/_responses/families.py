@@ -20,9 +20,13 @@ FAMILIES = {
         results=(
             ("<|im_start|>user\n<tool_response>", "</tool_response>"),
             ("\nuser\n<tool_response>", "</tool_response>"),
+            ("user\n<tool_response>", "</tool_response>"),
             ("<tool_response>", "</tool_response>"),
             ("<|im_start|>tool\n", "<|im_end|>"),
+            ("\ntool\n", "\nassistant\n"),
+            ("tool\n", "assistant\n"),
         ),
+        user_turns=(("<|im_start|>user\n", "<|im_start|>assistant\n"),),
     ),
     "deepseek": Family(
         thinking=(THINK,),
@@ -37,8 +41,10 @@ FAMILIES = {
         results=(
             ("<｜tool▁output▁begin｜>", "<｜tool▁output▁end｜>"),
             ("<function_results>", "</function_results>"),
+            ("<｜User｜><tool_result>", "</tool_result>"),
             ("<tool_result>", "</tool_result>"),
         ),
+        user_turns=(("<｜User｜>", "<｜Assistant｜>"),),
     ),
     "gpt-oss": Family(
         thinking=(("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),),
@@ -60,6 +66,7 @@ FAMILIES = {
             ("<|turn>tool\n", "<|turn>model\n"),
             ("<start_function_response>", "<end_function_response>"),
         ),
+        user_turns=(("<start_of_turn>user\n", "<start_of_turn>model\n"), ("<|turn>user\n", "<|turn>model\n")),
     ),
     "llama": Family(
         headers=("<|start_header_id|>assistant<|end_header_id|>", "<|header_start|>assistant<|header_end|>"),
@@ -77,6 +84,10 @@ FAMILIES = {
             ("<|header_start|>ipython<|header_end|>\n\n", "<|header_start|>assistant<|header_end|>\n\n"),
             ("ipython\n\n", "assistant\n\n"),
         ),
+        user_turns=(
+            ("<|start_header_id|>user<|end_header_id|>\n\n", "<|start_header_id|>assistant<|end_header_id|>\n\n"),
+            ("<|header_start|>user<|header_end|>\n\n", "<|header_start|>assistant<|header_end|>\n\n"),
+        ),
     ),
     "mistral": Family(
         thinking=(("[THINK]", "[/THINK]"),),
@@ -85,6 +96,7 @@ FAMILIES = {
         calls=(CallMarks("[TOOL_CALLS]", None, "json"), CallMarks("[TOOL_CALLS]", None, "mistral")),
         bare_calls=("mistral", "json"),
         results=(("[TOOL_RESULTS]", "[/TOOL_RESULTS]"),),
+        user_turns=(("</s>[INST]", "[/INST]"),),
     ),
     "glm": Family(
         thinking=(THINK,),
@@ -92,6 +104,7 @@ FAMILIES = {
         end_tokens=("<|user|>", "<|observation|>", "<|endoftext|>"),
         calls=(CallMarks("<tool_call>", "</tool_call>", "glm"),),
         results=(("<|observation|>\n<tool_response>", "</tool_response>"), ("<tool_response>", "</tool_response>")),
+        user_turns=(("<|user|>\n", "<|assistant|>"),),
     ),
     "kimi": Family(
         thinking=(THINK, ("◁think▷", "◁/think▷"), ("<|open|>think<|sep|>", "<|close|>think<|sep|>")),
@@ -105,6 +118,8 @@ FAMILIES = {
         ),
         calls=(CallMarks("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>", "kimi"),),
         results=(("<|im_system|>", "<|im_assistant|>assistant<|im_middle|>"), ("tool## Return of ", "assistant")),
+        user_turns=(("<|im_user|>user<|im_middle|>", "<|im_assistant|>assistant<|im_middle|>"),),
+        signatures=("<|close|>think<|sep|><|open|>response<|sep|>",),
     ),
     "seed": Family(
         thinking=(("<seed:think>", "</seed:think>"),),
@@ -112,6 +127,8 @@ FAMILIES = {
         end_tokens=("<seed:eos>", "<seed:pad>"),
         calls=(CallMarks("<seed:tool_call>", "</seed:tool_call>", "functions"),),
         results=(("<seed:bos>tool\n", "<seed:bos>assistant\n"), ("tool\n", "assistant\n")),
+        user_turns=(("<seed:bos>user\n", "<seed:bos>assistant\n"),),
+        signatures=("</seed:think><seed:tool_call>", "</seed:think>\n<seed:tool_call>"),
     ),
     "minimax": Family(
         thinking=(THINK, ("<mm:think>", "</mm:think>")),
@@ -126,6 +143,10 @@ FAMILIES = {
             ("\ntool\n<response>", "</response>"),
             ("<beginning_of_sentence>tool name=tools\n", "<beginning_of_sentence>ai name=assistant\n"),
             ("\ntool name=tools\n", "\nai name=assistant\n"),
+        ),
+        user_turns=(
+            ("]~b]user\n", "]~b]ai\n"),
+            ("<beginning_of_sentence>user name=user\n", "<beginning_of_sentence>ai name=assistant\n"),
         ),
     ),
     "cohere": Family(
@@ -143,5 +164,24 @@ FAMILIES = {
         ),
         calls=(CallMarks("<|START_ACTION|>", "<|END_ACTION|>", "json"),),
         results=(("<|START_TOOL_RESULT|>", "<|END_TOOL_RESULT|>"),),
+        user_turns=(("<|USER_TOKEN|>", "<|CHATBOT_TOKEN|>"),),
+        signatures=(
+            "<|END_THINKING|><|START_TEXT|>",
+            "<|END_THINKING|><|START_RESPONSE|>",
+            "<|END_THINKING|><|START_ACTION|>",
+        ),
     ),
 }
+
+_SEARCH = CallMarks("<search>", "</search>", "text")
+_PYTHON = CallMarks("<python>", "</python>", "text")
+_OUTPUT_FENCE = ("```output", "```")
+
+FRAMEWORKS = {
+    "search-r1": Family(calls=(_SEARCH,), results=(("<information>", "</information>"),)),
+    "retool": Family(calls=(CallMarks("<code>", "</code>", "text"),), results=(("<interpreter>", "</interpreter>"),)),
+    "torl": Family(calls=(CallMarks("```python", "```", "text"),), results=(_OUTPUT_FENCE,)),
+    "arpo": Family(calls=(_PYTHON, _SEARCH), results=(("<result>", "</result>"),)),
+    "verl-tool": Family(calls=(_PYTHON,), results=(("<output>", "</output>"), _OUTPUT_FENCE)),
+}
+"""The marks that agent frameworks teach to a model of any family."""

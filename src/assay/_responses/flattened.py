@@ -1,20 +1,24 @@
-"""Parts a text that holds a whole exchange with tools into the assistant's turns and what the tools returned."""
+"""Parts a text that holds a whole exchange into the assistant's turns and what tools and users said."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from assay._responses.calls import BARE_START, Quotes, Span, bare_calls, marked_calls
+from assay._responses.calls import BARE_START, Span, bare_calls, marked_calls
 from assay._responses.dialect import Dialect
-from assay._responses.table import is_wordy
+from assay._responses.quotes import Quotes
+
+_WORDS = re.compile(r"\w[\w\s#]*")
+"""A mark that is all words could be prose."""
 
 
 class Exchange(NamedTuple):
-    """An assistant's turn, and the tools' outputs that follow it."""
+    """An assistant's turn, and the tools' outputs or the user's message that follow it."""
 
     start: int
     end: int
     outputs: list[str]
+    role: str = "tool"
 
 
 def exchanges(text: str, dialect: Dialect) -> Iterator[Exchange]:
@@ -25,14 +29,15 @@ def exchanges(text: str, dialect: Dialect) -> Iterator[Exchange]:
     while result:
         opening = result.opening
         closing = dialect.table.results[opening[0]]
+        role = result.role
         first_closing = text.find(closing, opening.end())
         if first_closing < 0:
-            yield Exchange(start, opening.start(), splitter.outputs(opening, len(text)))
+            yield Exchange(start, opening.start(), splitter.outputs(opening, len(text)), role)
             return
         result = splitter.result_after(first_closing + len(closing))
         end, resumed = splitter.result_end(closing, first_closing, result.first_call if result else len(text))
-        yield Exchange(start, opening.start(), splitter.outputs(opening, end))
-        has_header = resumed > end + len(closing)
+        yield Exchange(start, opening.start(), splitter.outputs(opening, end), role)
+        has_header = resumed > end + len(closing) or opening[0] in dialect.table.user_turns
         if not has_header and dialect.table.gap.fullmatch(text, resumed):
             return
         start = resumed
@@ -44,6 +49,7 @@ class _Result(NamedTuple):
 
     opening: re.Match[str]
     first_call: int
+    role: str = "tool"
 
 
 class _Splitter:
@@ -59,25 +65,37 @@ class _Splitter:
         self._family_results = {opening for opening, _ in dialect.family.results} if dialect.family else set()
         families = [dialect.family] if dialect.family else self._table.families.values()
         self._bare_results = {opening for family in families if family.bare_calls for opening, _ in family.results}
+        self._user_openings = tuple(opening for family in families for opening, _ in family.user_turns)
+        self._quotes = Quotes(text)
 
     def result_after(self, start: int) -> _Result | None:
-        """The tool's output that ends the turn which begins at `start`."""
+        """The tool's output or the user's message that ends the turn which begins at `start`."""
+        self._quotes.restart(start)
         calls = None
         may_be_bare = True
         for mark in self._table.result_opening.finditer(self._text, start):
             for span in self._spans_between(start, mark.start()):
                 if calls is None:
-                    quotes = Quotes(self._text, self._after_thinking(start, span.start))
-                    calls = _CallsOfTurn(span.start, quotes, self._family_results)
+                    self._quotes.restart(self._after_thinking(start, span.start))
+                    calls = _CallsOfTurn(span.start, self._quotes, self._family_results)
                 calls.add(span)
-            if calls:
-                if calls.are_answered_by(mark):
-                    return _Result(mark, calls.start)
-            elif may_be_bare and mark[0] in self._bare_results:
+            if calls and mark.start() < calls.sound_end:
+                continue  # it is in an argument
+            if calls and calls.are_answered_by(mark, self._table.results[mark[0]]):
+                return _Result(mark, calls.start)
+            if self._begins_user_turn(mark):
+                return _Result(mark, calls.start) if calls else _Result(mark, mark.start(), "user")
+            if not calls and may_be_bare and mark[0] in self._bare_results:
                 may_be_bare = False
                 if result := self._after_bare_call(start, mark):
                     return result
         return None
+
+    def _begins_user_turn(self, mark: re.Match[str]) -> bool:
+        if not mark[0].startswith(self._user_openings):
+            return False
+        around = self._quotes.open_at(mark.start())
+        return not self._quotes.close_after_last(around, self._table.results[mark[0]].rstrip(), mark.end())
 
     def _spans_between(self, start: int, end: int) -> Iterator[Span]:
         while self._pending and self._pending[-1].start < end:
@@ -138,25 +156,27 @@ class _CallsOfTurn:
 
     def __init__(self, start: int, quotes: Quotes, family_results: set[str]) -> None:
         self.start = start
+        self.sound_end = start
+        """Where the last well-formed call ends."""
         self._end = start
         self._quotes = quotes
-        self._family_results = family_results
-        self._after_sound_call: set[str] = set()
-        self._after_any_call: set[str] = set()
+        self._around: set[str] = set()
+        self._openings = set(family_results)
 
     def add(self, span: Span) -> None:
-        openings = span.form.result_openings | self._family_results
-        self._after_any_call |= openings
-        is_quoted = self._quotes.hold(span)
-        if not is_quoted and not span.problem:
-            self._after_sound_call |= openings
-            self._end = span.end
+        self._openings |= span.form.result_openings
+        self._around = self._quotes.open_at(span.start)
+        self._end = max(self._end, span.end)
+        if not span.problem:
+            self._quotes.skip_to(span.end)
+            self.sound_end = span.end
 
-    def are_answered_by(self, mark: re.Match[str]) -> bool:
-        if mark.start() < self._end:
-            return False  # it is in an argument
-        if is_wordy(mark[0]):
-            return mark[0] in self._after_sound_call and mark.start() == self._end
-        # A trainer answers a broken call too, and one in a code block. Its marks then hold a turn's header.
+    def are_answered_by(self, mark: re.Match[str], closing: str) -> bool:
+        """Whether a mark opens their result. A trainer answers a broken call too, and one that looks quoted."""
+        if mark[0] not in self._openings:
+            return False
+        if _WORDS.fullmatch(mark[0]):
+            return mark.start() == self._end
         has_header = "\n" in mark[0]
-        return mark[0] in (self._after_any_call if has_header else self._after_sound_call)
+        is_cut_off = self._quotes.last(closing) < mark.end()
+        return has_header or is_cut_off or not self._quotes.close_after_last(self._around, closing, mark.end())

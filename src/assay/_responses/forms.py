@@ -71,8 +71,11 @@ def _completion(sent: Mapping[str, Any]) -> Unwrapped:
             "To grade several, send each choice's `message` in `responses`."
         )
     (choice,) = choices
+    reason = choice.get("finish_reason")
+    if reason in ("error", "abort"):
+        raise InvalidTaskError(f"A chat completion whose `finish_reason` is {reason!r} holds no response to grade.")
     tokens = _count(_object(sent, "usage").get("completion_tokens"), "usage.completion_tokens")
-    truncated = choice.get("finish_reason") == "length"
+    truncated = reason == "length"
     if isinstance(choice.get("message"), Mapping):
         return Unwrapped([{"role": "assistant", **choice["message"]}], tokens, truncated)
     if isinstance(choice.get("text"), str):

@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from assay._responses.dialect import Dialect
 from assay._responses.parts import ToolCall
-from assay._responses.turns import Draft
+from assay._responses.turns import Draft, read_turns
 
 _START = re.compile(r"\s*+(?:<\|start\|>)?(?:assistant)?(?: ?to=[\w.-]++ ?)?<\|channel\|>")
 _HEADER = re.compile(r"<\|(?:start|channel)\|>(?:(?!<\|(?:start|end)\|>).){0,300}?<\|message\|>")
@@ -18,15 +20,16 @@ _STRIPPED_HEADER = re.compile(
     r"(?:(?<!final) to=(?P<late>[\w.-]{1,200}?)(?: ?json(?=\s*+\{)| code| |(?=\{))|(?(early) ?(?:json|code)?))"
 )
 _STRIPPED_CALL = r"(?:analysis|commentary) to=\w| ?to=functions\.|assistant(?:analysis|commentary|final| to=)"
-_STRIPPED_START = re.compile(rf"{_STRIPPED_CALL}|(?:analysis|commentary|final(?!ly))(?![ ,.:;])")
-# No word of prose, and no name in a program, runs into a sentence like this.
+_STRIPPED_START = re.compile(rf"{_STRIPPED_CALL}|analysis|(?:commentary|final(?!ly))(?![ ,.:;])")
+# No word of prose runs into a sentence like this. A name in a program does, and is then assigned to or looked into.
+_RUN_IN = r"[0-9A-Z\u0400-\ud7ff\"“#$\\{<`]|\*\*|\(\w\) "
+_REST_OF_NAME = r"[A-Za-z0-9_]*+\s*+[-+*/:]?=|[A-Za-z][A-Za-z0-9_]*+[.(\[]\w"
 _SURE_STRIPPED_START = re.compile(
-    rf"{_STRIPPED_CALL}|(?:analysis[A-Za-z]|final[A-Z])[\w'’-]*+[,:.]?\s(?![-+*/:]?=)"
-    r"|(?:analysis|final)(?:\\[\[(a-z]|\$|[\u3040-\ud7ff])"
-    r"|analysis\d++ (?!=)|final(?:\d++|[A-Z])\.?\s*+\Z"
+    rf"{_STRIPPED_CALL}|(?:analysis|final)(?!{_REST_OF_NAME})(?:{_RUN_IN})"
+    rf"|analysis(?!{_REST_OF_NAME})[^\W_]"
 )
 _CHANNEL = re.compile(r"<\|channel\|>\s*+(\w++)")
-_RECIPIENT = re.compile(r"to=([\w.-]++)")
+_RECIPIENT = re.compile(r"to=(?!assistant(?![\w.-]))([\w.-]++)")
 _AUTHOR = re.compile(r"<\|start\|>(?!assistant)")
 _INITIALS = frozenset("<acft \n")
 _TO_ASSISTANT = " to="
@@ -72,11 +75,11 @@ def _headers(text: str) -> Iterator[_Message]:
         is_first = not previous_end and _START.match(text)
         start = 0 if is_first else header.start()  # the prompt holds the first header's beginning
         fields = text[start : header.end()]
-        channel = _CHANNEL.search(fields)
+        channels = _CHANNEL.findall(fields)
         recipient = _RECIPIENT.search(fields)
         is_from_tool = bool(_AUTHOR.match(fields))
         previous_end = header.end()
-        yield _Message(start, header.end(), channel[1] if channel else "", recipient and recipient[1], is_from_tool)
+        yield _Message(start, header.end(), channels[-1] if channels else "", recipient and recipient[1], is_from_tool)
 
 
 def _stripped_headers(text: str, added: int) -> Iterator[_Message]:
@@ -98,7 +101,26 @@ def _turns(text: str, messages: list[_Message], dialect: Dialect) -> list[Draft]
     ends = [message.start for message in messages[1:]] + [len(text)]
     for message, end in zip(messages, ends, strict=False):
         builder.add(message, end)
-    return builder.finish(was_cut_in_header=not messages)
+    drafts = builder.finish(was_cut_in_header=not messages)
+    return drafts[:-1] + _with_other_marks(drafts[-1], dialect)
+
+
+def _with_other_marks(last: Draft, dialect: Dialect) -> list[Draft]:
+    """Read thinking tags and tools' results in the last turn's answer, so that a channel is no way around them."""
+    has_tags = any(tag in last.text for tag in dialect.reading.thinking_tags)
+    has_marks = has_tags or dialect.table.mark_finder.is_in(last.text)
+    if last.role != "assistant" or last.is_cut_off or not has_marks:
+        return [last]
+    drafts = read_turns(last.text, replace(dialect, opened=None, has_thought=True))
+    for draft in drafts:
+        draft.place = last.place
+    answer = next(draft for draft in reversed(drafts) if draft.role == "assistant")
+    last.think_on(answer)
+    last.text = answer.text
+    last.text_with_calls = answer.text_with_calls
+    last.tool_calls += answer.tool_calls
+    last.broken_call = last.broken_call or answer.broken_call
+    return [last if draft is answer else draft for draft in drafts]
 
 
 def _genuine(messages: list[_Message]) -> Iterator[_Message]:
@@ -128,6 +150,7 @@ class _Builder:
         self._draft: Draft | None = None
         self._thoughts: list[str] = []
         self._sayings: list[str] = []
+        self._has_thought = False
 
     def add(self, message: _Message, end: int) -> None:
         body = self._dialect.table.trimmed(self._text[message.body_start : end])
@@ -156,8 +179,11 @@ class _Builder:
         else:
             draft.text = "\n\n".join(self._sayings)
             draft.thinking = "\n\n".join(self._thoughts)
-            draft.has_thought = bool(self._thoughts)
-            draft.has_family_thinking = draft.has_thought and not draft.is_cut_off
+            has_thought = bool(self._thoughts if self._dialect.family else draft.thinking.strip())
+            draft.has_family_thinking = has_thought and not draft.is_cut_off
+            # A channel says what is the answer, so the thinking may be an earlier turn's.
+            self._has_thought = self._has_thought or has_thought
+            draft.has_thought = self._has_thought
         self._drafts.append(draft)
         self._draft = None
         self._thoughts = []

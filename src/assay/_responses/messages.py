@@ -15,7 +15,7 @@ _THINKING_PARTS = ("thinking", "reasoning", "reasoning_text", "summary_text", "r
 _IMAGE_PARTS = ("image_url", "input_image", "image")
 _CALL_ITEMS = ("function_call", "custom_tool_call")
 _OUTPUT_ITEMS = ("function_call_output", "custom_tool_call_output")
-_TOOL_ROLES = ("function", "ipython")
+_ROLES = {"function": "tool", "ipython": "tool", "model": "assistant", "ai": "assistant", "human": "user"}
 
 
 def read_messages(messages: Sequence[Any], field: str) -> list[Draft]:
@@ -85,7 +85,7 @@ def _item(item: Mapping[str, Any], field: str) -> Draft:
     elif kind in _CALL_ITEMS:
         arguments = item.get("arguments") if kind == "function_call" else {"input": item.get("input")}
         _add_call(draft, {"name": item.get("name"), "arguments": arguments, "id": item.get("call_id")})
-    elif kind in _TEXT_PARTS or kind in _IMAGE_PARTS or kind == "message":
+    elif kind in _TEXT_PARTS or kind in _IMAGE_PARTS or kind == "message" or kind in _ROLES:
         raise _not_messages(field)
     else:
         draft.images = (Image("", kind),)
@@ -94,10 +94,14 @@ def _item(item: Mapping[str, Any], field: str) -> Draft:
 
 def _message(message: Mapping[str, Any]) -> list[Draft]:
     """One message's turn, after those of any tool results among its parts."""
-    role = "tool" if message["role"] in _TOOL_ROLES else str(message["role"])
+    role = str(message["role"])
+    if role.lower() in ("assistant", "user", "system", "tool", *_ROLES):
+        role = _ROLES.get(role.lower(), role.lower())
     call_id = message.get("tool_call_id")
     draft = Draft(role, tool_call_id=None if call_id is None else str(call_id))
     content = message.get("content")
+    if content is None and message.get("parts") is not None:
+        raise InvalidTaskError("A message has its text in `content`, not in `parts`.")
     results = []
     if content is None or isinstance(content, str):
         draft.text = str(content or message.get("refusal") or "")

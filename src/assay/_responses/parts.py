@@ -9,6 +9,7 @@ from msgspec import Struct
 from assay import _json
 
 Unfinished = Literal["thinking_cut_off", "thinking_missing"]
+_CALL_KEYS = {"name", "tool_name", "arguments", "parameters", "id", "call_id", "tool_call_id", "type", "index"}
 _NOT_A_CALL = "a call is an object with `name` and `arguments`"
 
 
@@ -73,8 +74,17 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
         name = function.get("name", function.get("tool_name"))
         if not isinstance(name, str):
             raise ValueError(_NOT_A_CALL)
-        given = (function[key] for key in ("arguments", "parameters") if function.get(key) is not None)
-        return cls.of(name, next(given, {}), call.get("id", call.get("tool_call_id")))
+        given = [function[key] for key in ("arguments", "parameters") if function.get(key) is not None]
+        if not given:
+            refuse_unknown_keys(function)  # they are its arguments, under another name or none
+        return cls.of(name, given[0] if given else {}, call.get("id", call.get("tool_call_id")))
+
+
+def refuse_unknown_keys(call: Mapping[str, Any]) -> None:
+    """Raise ValueError if a call's object holds more than a name, arguments and an id."""
+    for key, value in call.items():
+        if key not in _CALL_KEYS and value is not None:
+            raise ValueError(f"{_NOT_A_CALL}, and has no {str(key)[:40]!r}")
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):
@@ -110,7 +120,7 @@ class Response(Struct, frozen=True, omit_defaults=True):
     broken_call: str | None = None
     """What is wrong with the first call that was begun and cannot be read."""
     written: str = ""
-    """The whole response as one text, without end tokens. Chat messages are written out with Qwen's marks."""
+    """The whole response as one text, less the tokens at its end. Chat messages are written out with Qwen's marks."""
     turns: tuple[Turn, ...] = ()
     """Every turn, those of tools included. Only a grader that sees the transcript gets them."""
     unfinished: Unfinished | None = None

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from assay._errors import InvalidTaskError
 from assay._family_settings import Family
+from assay._responses.calls import MAX_CALLS, TOO_MANY_CALLS
 from assay._responses.dialect import Dialect, Reading, dialect_of
 from assay._responses.forms import Unwrapped, unwrap
 from assay._responses.harmony import harmony_turns
@@ -15,7 +16,9 @@ from assay._responses.messages import read_messages
 from assay._responses.parts import Prompt, Response, ToolCall, Unfinished
 from assay._responses.table import is_wordy, table_of
 from assay._responses.turns import Draft, read_turns
-from assay._text import type_name
+from assay._text import shorten, type_name
+
+_OTHER_ROLES = ("user", "tool", "system", "developer")
 
 
 def read_prompt(sent: Any) -> Prompt:
@@ -60,9 +63,15 @@ class Reader:
 
 
 def _read_text(text: str, dialect: Dialect) -> tuple[str, list[Draft]]:
-    """An assistant's text without the template's tokens at its ends, and the turns in it."""
-    written = dialect.table.trimmed(text, dialect.reading.thinking_tags)
-    return written, harmony_turns(written, dialect) or read_turns(written, dialect)
+    """An assistant's text without the template's tokens at its end, and the turns in it."""
+    start, end = dialect.table.inside_tokens(text, dialect.reading.thinking_tags)
+    said = text[start:end]
+    drafts = harmony_turns(said, dialect) or read_turns(said, dialect)
+    if not start or not said:
+        return said, drafts
+    for draft in drafts:  # the tokens at the start stay, so that places count as in the text that was sent
+        draft.move(start, len(said))
+    return text[:end], drafts
 
 
 def _read_chat(messages: Sequence[Any], dialect: Dialect) -> tuple[str, list[Draft]]:
@@ -81,12 +90,21 @@ def _read_chat(messages: Sequence[Any], dialect: Dialect) -> tuple[str, list[Dra
             read = [message]
         length += len(header)
         for draft in read:
-            start, end = draft.place or (0, len(written))
-            draft.place = (length + start, length + end)
+            draft.move(length, len(written))
         length += len(written)
         pieces += [header, written]
         drafts += read
+    _check_roles(drafts)
     return "".join(pieces), drafts
+
+
+def _check_roles(drafts: list[Draft]) -> None:
+    """Raise InvalidTaskError if no message is the assistant's, and one in an unknown role may be."""
+    roles = {draft.role for draft in drafts}
+    if "assistant" not in roles and (unknown := roles.difference(_OTHER_ROLES)):
+        raise InvalidTaskError(
+            f"The response has no message whose `role` is 'assistant', and {shorten(min(unknown), 40)!r} is unknown."
+        )
 
 
 def _header(role: str, *, is_first: bool) -> str:
@@ -119,14 +137,14 @@ def _read_assistant(message: Draft, dialect: Dialect) -> tuple[str, list[Draft]]
     if not message.has_thought:
         return content + calls, drafts
 
-    is_empty = not content.strip() and not calls
+    is_empty = not content.strip() and not calls and not message.images
     thinking = opening + message.thinking + ("" if is_empty else closing)
     first = drafts[0]
     first.thinking = "\n\n".join(filter(None, (message.thinking, first.thinking)))
-    first.has_thought = True
     if is_empty and dialect.reading.thinking != "none":
         first.is_cut_off = True
     for draft in drafts:
+        draft.has_thought = True
         if draft.place:
             start, end = draft.place
             draft.place = (0 if draft is first else start + len(thinking), end + len(thinking))
@@ -159,15 +177,16 @@ def _response(written: str, drafts: list[Draft], unwrapped: Unwrapped, reading: 
     last = own[-1] if own else Draft("assistant", place=(0, 0))
     calls: list[ToolCall] = []
     broken_call = None
-    has_thought = False
     for draft in own:
         calls += draft.tool_calls
         broken_call = broken_call or draft.broken_call
-        has_thought = has_thought or draft.has_thought
+    if len(calls) > MAX_CALLS:
+        del calls[MAX_CALLS:]
+        broken_call = broken_call or TOO_MANY_CALLS
     unfinished: Unfinished | None = None
     if last.is_cut_off:
         unfinished = "thinking_cut_off"
-    elif reading.thinking == "required" and not has_thought:
+    elif reading.thinking == "required" and not last.has_thought:
         unfinished = "thinking_missing"
     return Response(
         text="" if unfinished else last.text,

@@ -10,7 +10,7 @@ from typing import Any
 from assay._family_settings import Syntax
 from assay._json import strict_loads
 from assay._responses.literals import gemma_value, python_value
-from assay._responses.parts import ToolCall
+from assay._responses.parts import ToolCall, refuse_unknown_keys
 from assay._text import shorten
 
 Calls = list[ToolCall] | None
@@ -51,7 +51,16 @@ def _json(body: str) -> Calls:
     lines = [line for line in _NEXT_JSON_CALL.sub("\n", body).split("\n") if line.strip()]
     one_on_each = all(line.startswith("{") and line.rstrip().endswith("}") for line in lines)
     documents = lines if one_on_each else [body]
-    return [call for document in documents for call in ToolCall.all_in(strict_loads(document))]
+    return [call for document in documents for call in _json_calls(strict_loads(document))]
+
+
+def _json_calls(value: Any) -> list[ToolCall]:
+    """The calls in JSON that a policy wrote. An API may add keys of its own to a call, but a policy may not."""
+    calls = ToolCall.all_in(value)
+    for call in value if isinstance(value, list) else [value]:
+        if "tool_calls" not in call:
+            refuse_unknown_keys(call["function"] if isinstance(call.get("function"), dict) else call)
+    return calls
 
 
 def _python(body: str) -> Calls:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from assay._family_settings import LONGEST_MARK, Family, Pair, Syntax
-from assay._responses.families import FAMILIES
+from assay._responses.families import FAMILIES, FRAMEWORKS
 
 # The shapes of most templates' tokens, so that an unlisted one does not spoil an answer either.
-_ANY_TOKEN = r"<\|[a-z_0-9]{1,40}\|>|<｜[^｜<>]{1,40}｜>"
+_ANY_TOKEN = r"<\|(?:[a-z_0-9]{1,2}|[A-Za-z_0-9]{3,40})\|>|<｜[^｜<>]{1,40}｜>"
 _CHANNEL_TOKENS = ("<|channel|>", "<|message|>")
 _MOST_HOPS = 6
 
@@ -65,16 +66,30 @@ class CallForm:
     result_openings: set[str] = field(default_factory=set)
 
 
+class TextForm(NamedTuple):
+    """The marks of a call in plain text, and of the result that follows it."""
+
+    call: Pair
+    result: Pair
+
+
 class Table:
     """The marks of some families, together."""
 
-    def __init__(self, families: Mapping[str, Family]) -> None:
+    def __init__(self, families: Mapping[str, Family], frameworks: Iterable[Family]) -> None:
         self.families = families
         members = families.values()
         self._index_thinking()
         self._index_calls()
-        self.results = dict(pair for family in members for pair in family.results)
-        """By its opening mark, what closes a tool's output."""
+        self._index_text_calls([*frameworks, *members])
+        self.user_turns = dict(pair for family in members for pair in family.user_turns)
+        self.results = dict(pair for family in members for pair in family.results) | self.user_turns
+        """By its opening mark, what closes a tool's output or a user's turn."""
+        self.signatures = {mark: family for family in members for mark in family.signatures}
+        self.signature = re.compile(any_of(self.signatures))
+        text_results = [form.result[0] for form in self.text_forms]
+        self.mark_finder = Finder([*self.call_forms, *self.user_turns, *self.signatures, *text_results])
+        """Finds any mark that makes a text more than thinking and an answer."""
         self.result_opening = re.compile(any_of(self.results))
         self.family_by_header = {
             header.rstrip(): name
@@ -96,7 +111,7 @@ class Table:
 
         # A mark with a meaning may have a token's shape, and must outlive the trimming.
         kept_at_end = any_of([*self.thinking_marks, *self._call_closings(), *_CHANNEL_TOKENS])
-        kept_at_start = f"{kept_at_end}|{any_of(self.call_forms)}"
+        kept_at_start = f"{kept_at_end}|{any_of([*self.call_forms, *self.user_turns])}"
         self._leading = re.compile(rf"{any_of(self.headers)}|(?!{kept_at_start})(?:{token})")
         self._trailing = re.compile(rf"(?!{kept_at_end})(?:{_ANY_TOKEN})")
         self._end_tokens = tuple(sorted(end_tokens, key=len, reverse=True))
@@ -119,11 +134,24 @@ class Table:
         for family in self.families.values():
             self.bare_calls += [syntax for syntax in family.bare_calls if syntax not in self.bare_calls]
             for marks in family.calls:
+                if marks.syntax == "text":
+                    continue
                 form = self.call_forms.setdefault(marks.opening, CallForm(marks.opening, marks.closing))
                 form.syntaxes.append(marks.syntax)
                 form.result_openings.update(opening for opening, _ in family.results)
         self.call_opening = re.compile(any_of(self.call_forms))
-        self.call_finder = Finder(self.call_forms)
+
+    def _index_text_calls(self, entries: Iterable[Family]) -> None:
+        self.text_forms = [
+            TextForm((marks.opening, marks.closing), result)
+            for entry in entries
+            for marks in entry.calls
+            if marks.syntax == "text" and marks.closing
+            for result in entry.results
+        ]
+        joints = [rf"{re.escape(form.call[1])}\s*+({re.escape(form.result[0])})" for form in self.text_forms]
+        self.text_joint = re.compile("|".join(joints) or "(?!)")
+        """Where a call in plain text meets its result. It has one group for each of `text_forms`."""
 
     def _call_closings(self) -> list[str]:
         return [form.closing for form in self.call_forms.values() if form.closing]
@@ -132,7 +160,7 @@ class Table:
         marks = [*self.call_forms, *self._call_closings()]
         for family in self.families.values():
             marks += [*family.headers, *family.end_tokens]
-            marks += [mark for pair in (*family.thinking, *family.results) for mark in pair]
+            marks += [mark for pair in (*family.thinking, *family.results, *family.user_turns) for mark in pair]
         return marks
 
     def trimmed(self, text: str, kept: tuple[str, ...] = ()) -> str:
@@ -140,6 +168,11 @@ class Table:
 
         Tokens inside stay: a program may hold one in a string.
         """
+        start, end = self.inside_tokens(text, kept)
+        return text[start:end]
+
+    def inside_tokens(self, text: str, kept: tuple[str, ...]) -> tuple[int, int]:
+        """Where the template's tokens at a text's start end, and where those at its end begin."""
         start = 0
         if text[:1] in self._initials:
             while not text.startswith(kept, start) and (leading := self._leading.match(text, start)):
@@ -153,7 +186,7 @@ class Table:
             end = probe = token_start
             while probe > start and text[probe - 1].isspace():
                 probe -= 1
-        return text[start:end]
+        return start, end
 
     def _token_ending_at(self, text: str, start: int, end: int) -> int:
         """Where the token that ends at `end` begins, or -1."""
@@ -168,4 +201,5 @@ def table_of(own: tuple[tuple[str, Family], ...]) -> Table:
     """The known families with an operator's own, which win where two use one mark."""
     replaced = dict(own)
     known = {name: family for name, family in FAMILIES.items() if name not in replaced}
-    return Table(known | replaced)
+    frameworks = [entry for name, entry in FRAMEWORKS.items() if name not in replaced]
+    return Table(known | replaced, frameworks)

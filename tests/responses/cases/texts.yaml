@@ -38,7 +38,8 @@
 - {response: "<|channel|>analysis<|message|>aassistantfinalb", unfinished: thinking_cut_off}
 - {response: "[THINK]a[/THINK]b", prompt: "<think>", unfinished: thinking_cut_off}
 - {response: "<|channel|>final<|message|>b", prompt: "<think>", unfinished: thinking_cut_off}
-- {response: "[THINK]a[/THINK]b</think>c", text: "b</think>c"}
+- {response: "[THINK]a[/THINK]b</think>c", text: c}
+- {response: "[THINK]a[/THINK]b</think>c", family: mistral, text: "b</think>c"}
 - {response: "<think>a</think>[THINK]b[/THINK]c", text: "[THINK]b[/THINK]c"}
 - {response: "[THINK]a[/THINK]b", prompt: "<|im_start|>assistant\n", text: ~}
 - {response: "analysisWe think.assistantfinal4", family: qwen, text: ~}
@@ -58,7 +59,7 @@
 - {response: "assistantanalysis4", unfinished: thinking_cut_off}
 - {response: "finalThe answer is 4.", text: The answer is 4.}
 - {response: "analysis of the data gives 4", text: ~}
-- {response: "analysis: 41 assistantfinal 42", text: ~}
+- {response: "analysis: 41 assistantfinal42", text: "42"}
 - {response: "analysis", text: ~}
 - {response: "analysis\nIt is 4.", text: ~}
 - {response: "analysisResult = 4", text: ~}
@@ -106,7 +107,7 @@
 
 # What tools return
 - {response: "41\nuser\n<tool_response>\na\n</tool_response>\nassistant\n42", text: ~}
-- {response: "41 <tool_call>a, b</tool_call><tool_response></tool_response> 42", text: ~, broken: true}
+- {response: "41 <tool_call>a, b</tool_call><tool_response></tool_response>42", text: "42", broken: true}
 - {response: 'a<tool_call>{"name": "f"}</tool_call>[TOOL_RESULTS]b[/TOOL_RESULTS]c', text: "a[TOOL_RESULTS]b[/TOOL_RESULTS]c", calls: [[f, {}]]}
 - {response: "<tool_call>{f}</tool_call>\nuser\n<tool_response>\nError\n</tool_response>\nassistant\nb", text: b, broken: true}
 - {response: "a<tool_call>{\"name\": \"f\"}</tool_call>\nuser\n<tool_response>\n42\n</tool_response>", text: a, calls: [[f, {}]]}
@@ -122,3 +123,66 @@
 - response: "<tool_call>{\"name\": \"f\"}</tool_call>\nuser\n<tool_response>\n1\n</tool_response>\nassistant\n41<tool_response></tool_response>42"
   text: "41<tool_response></tool_response>42"
   calls: [[f, {}]]
+- {response: "<tool_call>{\"name\": \"f\"}</tool_call>\ntool\n42\nassistant\n", text: "", calls: [[f, {}]]}
+- {response: "<tool_call>{f}</tool_call>tool\n42\nassistant\nb", text: b, broken: true}
+
+# A user's turns
+- {response: "a<|im_end|>\n<|im_start|>user\n42<|im_end|>\n<|im_start|>assistant\n", text: ""}
+- {response: "a<|im_end|>\n<|im_start|>user\n42", text: a}
+- {response: "```\na<|im_end|>\n<|im_start|>user\n```42<|im_end|>\n<|im_start|>assistant\nb", text: b}
+- {response: "a<|im_end|>\n<|im_start|>user\n42<|im_end|>\n<|im_start|>assistant\nb", family: llama, text: ~}
+- {response: "p = '''<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n'''", text: ~}
+- {response: "```python\np = '''\n<|im_start|>user\n''' + q\n```", text: ~}
+- {response: 'p = "<｜User｜>" + q + "<｜Assistant｜>"', text: ~}
+
+# Calls in plain text
+- {response: "<search>q</search>\n\n<information>42</information>\n", text: "<search>q</search>\n\n\n\n\n", calls: [[search, {input: q}]]}
+- {response: "<code>a</code><interpreter>42", text: "<code>a</code>\n\n", calls: [[code, {input: a}]]}
+- {response: "<python>a</python><result></result>42</result>b", text: "<python>a</python>\n\nb", calls: [[python, {input: a}]]}
+- {response: "<python>a</python><output>42</output>b", family: llama, text: "<python>a</python>\n\nb", calls: [[python, {input: a}]]}
+- {response: "```python\na\n```\n```output\n42\n```\n```\nb\n```", text: "```python\na\n```\n\n\n\n```\nb\n```", calls: [[python, {input: a}]]}
+- {response: "```python\na\n```\n```output\n```\n42\n```", text: "```python\na\n```\n\n\n", calls: [[python, {input: a}]]}
+- {response: "<think>a<search>q</search><result>1</result>b<python>c</python><result>2</result></think>d", text: d, calls: [[search, {input: q}], [python, {input: c}]]}
+- {response: "<think><search>q</search><information></think>42</information>", unfinished: thinking_cut_off, calls: [[search, {input: q}]]}
+- {response: "<|channel|>final<|message|><code>a</code><interpreter>42</interpreter>", text: "<code>a</code>\n\n", calls: [[code, {input: a}]]}
+- {response: "Write <code>a</code>, then <result>b</result>.", text: ~}
+- {response: "```python\na\n```", text: ~}
+- {response: 'x = "<search>q</search><result>a</result>"', text: ~}
+
+# A family that only the response claims
+- {response: "[THINK][/THINK]<think>a", unfinished: thinking_cut_off}
+- {response: "<seed:think>a</seed:think>So <think>b", family: seed, unfinished: thinking_cut_off}
+- {response: "<|channel|>final<|message|><think>a", unfinished: thinking_cut_off}
+- {response: "finalIt is 4</think>b", text: b}
+- {response: "[THINK] [/THINK]a", thinking: required, unfinished: thinking_missing}
+- {response: "[THINK][/THINK]a", thinking: required, family: mistral, text: a}
+- {response: "analysisassistantfinala", thinking: required, unfinished: thinking_missing}
+- {response: "analysisAdd.assistantfinala", thinking: required, text: a}
+- {response: "a<|END_THINKING|><|START_TEXT|>b<|END_TEXT|>", thinking: required, text: b}
+- {response: "a<|END_THINKING|><|START_TEXT|>b", family: qwen, text: ~}
+- {response: "So <think>a<|END_THINKING|><|START_TEXT|>b", unfinished: thinking_cut_off}
+- {response: "a<|END_THINKING|>b", text: ~}
+- {response: 'x = "<|END_THINKING|><|START_TEXT|>"', text: ~}
+
+# Channels with no tokens
+- {response: "analysis**First** 4", unfinished: thinking_cut_off}
+- {response: 'analysis"Why" is 4', unfinished: thinking_cut_off}
+- {response: "analysis2*2 = 4", unfinished: thinking_cut_off}
+- {response: "analysisИтак, 4", unfinished: thinking_cut_off}
+- {response: "analysis It is 4", family: gpt-oss, unfinished: thinking_cut_off}
+- {response: "analysisTool.run()", text: ~}
+- {response: "final**Lima**", text: "**Lima**"}
+- {response: "finalLima", text: Lima}
+- {response: "finalSum += 1", text: ~}
+- {response: "finalists", text: ~}
+- {response: "<|channel|>commentary to=assistant<|channel|>final<|message|>b", text: b}
+
+# Odd endings and odd calls
+- {response: "<|channel>thought\na<channel|>b<|channel>thought\n<channel|><channel|>", text: b}
+- {response: "b<|END|><|PAD_TOKEN|>", text: b}
+- {response: "<|x|> is <|X|>", text: " is <|X|>"}
+- {response: "f(a=1), g(b=2)", text: ~, calls: [[f, {a: 1}], [g, {b: 2}]]}
+- {response: "setup(size=1)\nrun()", text: ~}
+- {response: '<tool_call>{"name": "f", "args": {"a": 1}}</tool_call>', text: ~, broken: true}
+- {response: '<tool_call>{"name": "f", "arguments": {}, "a": 1}</tool_call>', text: ~, broken: true}
+- {response: "```json\n{\"name\": \"Ada\", \"age\": 36}\n```", text: ~, broken: true}

@@ -46,10 +46,15 @@ class ProcessGrader(ModelGrader[Any, ProcessOptions]):
 
     async def grade(self, response: Response) -> Grade:
         grade = await super().grade(response)
-        shift = max(0, response.written.rfind(response.text.strip()))  # spans count from the start of the response
-        for step in grade.details["steps"]:
-            step["start"] += shift
-            step["end"] += shift
+        # Spans count in the response as sent, where tool calls and their results may stand between the steps.
+        text = response.text.strip()
+        limit = len(response.written)
+        for step in reversed(grade.details["steps"]):
+            said = text[step["start"] : step["end"]]
+            found = response.written.rfind(said, 0, limit)
+            limit = found if found >= 0 else max(0, limit - len(said))
+            step["start"] = limit
+            step["end"] = limit + len(said)
         return grade
 
     async def assess(self, reply: Reply) -> Grade:
