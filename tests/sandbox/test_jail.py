@@ -8,6 +8,7 @@ import threading
 from contextlib import closing, nullcontext
 from pathlib import Path
 
+import cachetools
 import msgspec
 import pytest
 
@@ -56,7 +57,7 @@ def test_behaviour(jail, name):
 def test_behaviour_as_an_ordinary_user(name, request):
     """Root's own Python and checkout may be closed to others, so this uses the system's Python and a copy."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        for package in (assay, assay_sandbox, msgspec):
+        for package in (assay, assay_sandbox, cachetools, msgspec):
             shutil.copytree(Path(package.__file__).parent, Path(folder, package.__name__))
         variables = {"PATH": os.defpath, "HOME": folder}
         if name == "docker":

@@ -13,6 +13,7 @@ _THINKING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _THINKING_PARTS = ("thinking", "reasoning", "reasoning_text", "summary_text", "redacted_thinking")
 _IMAGE_PARTS = ("image_url", "input_image", "image")
+_OTHER_MEDIA_PARTS = ("audio", "input_audio", "video", "file", "input_file", "document")
 _CALL_ITEMS = ("function_call", "custom_tool_call")
 _OUTPUT_ITEMS = ("function_call_output", "custom_tool_call_output")
 _ROLES = {"function": "tool", "ipython": "tool", "model": "assistant", "ai": "assistant", "human": "user"}
@@ -105,10 +106,10 @@ def _message(message: Mapping[str, Any]) -> list[Draft]:
     results = []
     if content is None or isinstance(content, str):
         draft.text = str(content or message.get("refusal") or "")
+    elif role == "tool" and not _is_parts(content):  # a tool may return any value
+        draft.text = _as_json(content)
     elif isinstance(content, list | tuple):
         results = _add_parts(draft, content)
-    elif role == "tool":
-        draft.text = _as_json(content)
     else:
         raise InvalidTaskError(f"A message's `content` must be text or a list of parts, not {type_name(content)}.")
 
@@ -129,6 +130,20 @@ def _message(message: Mapping[str, Any]) -> list[Draft]:
     return results if holds_only_results else [*results, draft]
 
 
+def _is_parts(content: Any) -> bool:
+    """Whether what a tool returned is a list of texts and images, and not just some list."""
+
+    def is_part(given: Any) -> bool:
+        part = as_mapping(given)
+        if not isinstance(part, Mapping):
+            return not (part is None or isinstance(part, str | int | float | list))  # such as a PIL image
+        if part.get("type", "text") in _TEXT_PARTS:
+            return isinstance(part.get("text"), str)
+        return part["type"] in (*_IMAGE_PARTS, *_OTHER_MEDIA_PARTS)
+
+    return isinstance(content, list | tuple) and all(map(is_part, content))
+
+
 def _add_parts(draft: Draft, parts: Sequence[Any]) -> list[Draft]:
     """Put a message's parts into its turn, and return the turns of the tool results among them."""
     texts = []
@@ -138,7 +153,10 @@ def _add_parts(draft: Draft, parts: Sequence[Any]) -> list[Draft]:
     for part in map(_as_part, parts):
         kind = part.get("type") or next((key for key in ("text", *_IMAGE_PARTS) if key in part), "unknown")
         if kind in _TEXT_PARTS:
-            texts.append(_text_of(part.get("refusal" if kind == "refusal" else "text")))
+            key = "refusal" if kind == "refusal" else "text"
+            if key not in part:
+                raise InvalidTaskError(f"A part of type {kind!r} must have `{key}`.")
+            texts.append(_text_of(part[key]))
         elif kind in _THINKING_PARTS:
             thoughts.append(_thinking_text(part))
         elif kind == "tool_use":
