@@ -53,7 +53,7 @@ class Outline:
 
 def nests_deeper(data: bytes, limit: int) -> bool:
     """Whether a whole document has more than `limit` levels of lists and objects."""
-    if data.count(b"[") + data.count(b"{") <= limit:
+    if len(data) <= limit or data.count(b"[") + data.count(b"{") <= limit:
         return False
     outline = Outline()
     outline.feed(data)

@@ -4,7 +4,8 @@ from typing import Any
 import msgspec
 import pytest
 
-from assay._responses import Prompt, Reader, Reading
+from assay._conversation import Prompt, Reading
+from assay._responses import Reader
 from assay._settings import Settings
 from assay.grading import Grade
 from assay_verifier.graders.math import MathGrader, MathOptions

@@ -9,7 +9,8 @@ import pytest
 import yaml
 
 import assay
-from assay._responses import Prompt, Reader, Reading
+from assay._conversation import Prompt, Reading
+from assay._responses import Reader
 from assay._responses.calls import MAX_CALLS
 from assay._responses.families import FAMILIES
 from assay._responses.table import table_of

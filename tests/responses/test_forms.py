@@ -4,7 +4,8 @@ import pickle
 
 import pytest
 
-from assay._responses import Image, Prompt, Reader, Reading, read_prompt
+from assay._conversation import Image, Prompt, Reading
+from assay._responses import Reader, read_prompt
 from assay.grading import InvalidTaskError
 
 PICTURE = "data:image/png;base64,AAAA"

@@ -1,7 +1,8 @@
 import pytest
 
+from assay._conversation import Prompt, Reading
 from assay._errors import InvalidTaskError
-from assay._responses import Prompt, Reader, Reading
+from assay._responses import Reader
 
 
 def read(messages):

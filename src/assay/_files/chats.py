@@ -5,8 +5,9 @@ Whose turn a message is, the parser of responses decides.
 
 from typing import Any
 
+from assay._conversation import Reading
 from assay._errors import InvalidTaskError
-from assay._responses import Reader, Reading, read_prompt
+from assay._responses import Reader, read_prompt
 
 Message = dict[str, Any]
 

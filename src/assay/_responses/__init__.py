@@ -5,19 +5,6 @@
 does both for gpt-oss. docs/responses.md has the rules.
 """
 
-from assay._responses.dialect import Reading
-from assay._responses.parts import Image, Prompt, Response, ToolCall, Turn
 from assay._responses.reader import Reader, prompt_text, read_prompt, response_text
 
-__all__ = [
-    "Image",
-    "Prompt",
-    "Reader",
-    "Reading",
-    "Response",
-    "ToolCall",
-    "Turn",
-    "prompt_text",
-    "read_prompt",
-    "response_text",
-]
+__all__ = ["Reader", "prompt_text", "read_prompt", "response_text"]

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from assay._conversation import ToolCall
 from assay._family_settings import Syntax
 from assay._responses.dialect import Dialect
-from assay._responses.parts import ToolCall
 from assay._responses.syntaxes import read_calls
 from assay._responses.table import CallForm
 from assay._text import shorten

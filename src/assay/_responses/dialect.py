@@ -2,24 +2,15 @@
 
 from collections.abc import Container
 from functools import lru_cache
-from typing import Literal
 
 from msgspec import Struct
 
+from assay._conversation import THINK, Reading
 from assay._errors import InvalidTaskError
 from assay._family_settings import Family, Pair
-from assay._responses.families import THINK
 from assay._responses.quotes import Quotes
 from assay._responses.table import Table
 from assay._text import shorten, suggestion
-
-
-class Reading(Struct, frozen=True):
-    """The options that say how a task's responses are read."""
-
-    thinking: Literal["auto", "required", "none"] = "auto"
-    thinking_tags: tuple[str, str] = THINK
-    family: str = "auto"
 
 
 class Dialect(Struct, gc=False):

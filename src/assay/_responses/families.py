@@ -3,9 +3,8 @@
 Trainers often decode without special tokens, so a header or a tool's turn is also listed as it then looks.
 """
 
+from assay._conversation import THINK
 from assay._family_settings import CallMarks, Family
-
-THINK = ("<think>", "</think>")
 
 FAMILIES = {
     "qwen": Family(

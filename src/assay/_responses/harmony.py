@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from assay._conversation import ToolCall
 from assay._responses.dialect import Dialect
-from assay._responses.parts import ToolCall
 from assay._responses.turns import Draft, read_turns
 
 _START = re.compile(r"\s*+(?:<\|start\|>)?(?:assistant)?(?: ?to=[\w.-]++ ?)?<\|channel\|>")
@@ -22,7 +22,7 @@ _STRIPPED_HEADER = re.compile(
 _STRIPPED_CALL = r"(?:analysis|commentary) to=\w| ?to=functions\.|assistant(?:analysis|commentary|final| to=)"
 _STRIPPED_START = re.compile(rf"{_STRIPPED_CALL}|analysis|(?:commentary|final(?!ly))(?![ ,.:;])")
 # No word of prose runs into a sentence like this. A name in a program does, and is then assigned to or looked into.
-_RUN_IN = r"[0-9A-Z\u0400-\ud7ff\"“#$\\{<`]|\*\*|\(\w\) "
+_RUN_IN = r"[0-9A-Z\"#$\\{<`]|[^\x00-\u03ff]|\*\*|\(\w\) "
 _REST_OF_NAME = r"[A-Za-z0-9_]*+\s*+[-+*/:]?=|[A-Za-z][A-Za-z0-9_]*+[.(\[]\w"
 _SURE_STRIPPED_START = re.compile(
     rf"{_STRIPPED_CALL}|(?:analysis|final)(?!{_REST_OF_NAME})(?:{_RUN_IN})"

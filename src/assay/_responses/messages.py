@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from assay import _json
+from assay._conversation import Image, ToolCall
 from assay._errors import InvalidTaskError
-from assay._responses.parts import Image, ToolCall
 from assay._responses.turns import Draft
 from assay._text import shorten, type_name
 

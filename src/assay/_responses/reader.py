@@ -6,14 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from assay._conversation import Prompt, Reading, Response, ToolCall, Unfinished
 from assay._errors import InvalidTaskError
 from assay._family_settings import Family
 from assay._responses.calls import MAX_CALLS, TOO_MANY_CALLS
-from assay._responses.dialect import Dialect, Reading, dialect_of
+from assay._responses.dialect import Dialect, dialect_of
 from assay._responses.forms import Unwrapped, unwrap
 from assay._responses.harmony import harmony_turns
 from assay._responses.messages import read_messages
-from assay._responses.parts import Prompt, Response, ToolCall, Unfinished
 from assay._responses.table import is_wordy, table_of
 from assay._responses.turns import Draft, read_turns
 from assay._text import shorten, type_name

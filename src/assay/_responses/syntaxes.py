@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from assay._conversation import ToolCall, refuse_unknown_keys
 from assay._family_settings import Syntax
 from assay._json import strict_loads
 from assay._responses.literals import gemma_value, python_value
-from assay._responses.parts import ToolCall, refuse_unknown_keys
 from assay._text import shorten
 
 Calls = list[ToolCall] | None

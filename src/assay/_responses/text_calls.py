@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from assay._responses.parts import ToolCall
+from assay._conversation import ToolCall
 from assay._responses.quotes import Quotes
 from assay._responses.table import Table, TextForm
 

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
+from assay._conversation import Image, ToolCall, Turn
 from assay._family_settings import Pair
 from assay._responses.calls import BARE_START, MAX_CALLS, Span, bare_calls, marked_calls
 from assay._responses.dialect import Dialect
 from assay._responses.flattened import exchanges
-from assay._responses.parts import Image, ToolCall, Turn
 from assay._responses.quotes import Quotes
 from assay._responses.table import is_wordy
 from assay._responses.text_calls import answered_calls, without_results

@@ -10,8 +10,8 @@
 """
 
 from assay._contract import Verdict
+from assay._conversation import Image, Response, ToolCall, Turn
 from assay._errors import InvalidTaskError, OutageError, RejectedError, missing_extra
-from assay._responses import Image, Response, ToolCall, Turn
 from assay._settings import Settings
 from assay._text import shorten, suggestion
 from assay.grading._clock import keep_alive

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from assay._contract import Verdict
-from assay._responses import Response
+from assay._conversation import Response
 
 _Value = TypeVar("_Value")
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from assay import _json
 from assay._contract import VERDICTS, Verdict
-from assay._responses import Response
+from assay._conversation import Response
 from assay._text import shorten
 
 _WHY_UNFINISHED = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, TypeVar, cast, get_args, get_origin
 
+from assay._conversation import Response, Turn
 from assay._errors import OutageError
-from assay._responses import Response, Turn
 from assay._settings import Settings
 from assay.grading._equipment import Jail, Judge
 from assay.grading._grade import Grade

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from assay._responses import Image, Turn
+from assay._conversation import Image, Turn
 
 __all__ = ["chat_messages", "image_part"]
 

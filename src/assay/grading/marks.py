@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from assay._responses import Prompt, Reader, Reading
+from assay._conversation import Prompt, Reading
+from assay._responses import Reader
 from assay._responses.table import Table, any_of, table_of
 from assay._settings import Settings
 

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from assay._conversation import Reading
 from assay._errors import InvalidTaskError
 from assay._family_settings import Family
-from assay._responses import Reading
 from assay._responses.dialect import dialect_of
 from assay._responses.table import table_of
 from assay.integrations._needs import Needs

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from assay import _json
 from assay._contract import Result
+from assay._conversation import Prompt, Reading, Turn
 from assay._errors import InvalidTaskError
-from assay._responses import Prompt, Reader, Reading, Turn, read_prompt
+from assay._responses import Reader, read_prompt
 from assay_tools.output.results import TEXT_KEY
 
 _READER = Reader({})

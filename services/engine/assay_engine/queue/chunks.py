@@ -11,8 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from assay import _json
+from assay._conversation import Image, Prompt, Turn
 from assay._errors import InvalidTaskError, OutageError
-from assay._responses import Image, Prompt, Reader, Turn
+from assay._responses import Reader
 from assay._settings import Settings
 from assay.grading._grader import Sees
 from assay_engine.queue.images import IncomingImages, OutgoingImages

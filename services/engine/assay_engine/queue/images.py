@@ -5,7 +5,7 @@ import hashlib
 import redis
 from cachetools import LRUCache
 
-from assay._responses import Image
+from assay._conversation import Image
 from assay_engine.queue import broker
 
 KEPT_S = 120

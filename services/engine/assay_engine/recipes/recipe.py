@@ -5,8 +5,8 @@ from typing import Any, get_args
 
 from msgspec import UNSET
 
+from assay._conversation import Reading
 from assay._errors import InvalidTaskError, OutageError
-from assay._responses import Reading
 from assay._text import shorten, suggestion
 from assay._transport import encode_fields
 from assay.grading import Options

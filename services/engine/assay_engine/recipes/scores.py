@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from assay._conversation import Response
 from assay._errors import InvalidTaskError
-from assay._responses import Response
 from assay_engine.work import Outcome
 
 

@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
+from assay._conversation import Response
 from assay._errors import InvalidTaskError
-from assay._responses import Response
 
 MAX_WORDS = 65_536
 """Repetition is measured on the last so many, which bounds the engine's own work."""

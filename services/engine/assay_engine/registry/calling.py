@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from assay import _json
+from assay._conversation import Response
 from assay._errors import InvalidTaskError, OutageError, RejectedError
-from assay._responses import Response
 from assay._settings import Settings
 from assay._text import shorten, suggestion, type_name
 from assay.grading import Context, Grade, Grader, Options

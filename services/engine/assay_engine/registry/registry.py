@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import msgspec
 
+from assay._conversation import Reading
 from assay._errors import AssayError, OutageError
-from assay._responses import Reading
 from assay._settings import Settings
 from assay._text import suggestion
 from assay.grading import Grader, Options

@@ -8,7 +8,7 @@ import msgspec
 from cachetools import LRUCache
 
 from assay import _json
-from assay._responses import Image
+from assay._conversation import Image
 from assay_engine.work import Dispatcher, Item, Outcome, Problem, Receiver, View
 from assay_engine.work.problems import NO_CONTEXT
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from assay import _json
 from assay._contract import TASK_FIELDS
+from assay._conversation import Prompt, Reading
 from assay._errors import InvalidTaskError
-from assay._responses import Prompt, Reader, Reading, read_prompt
+from assay._responses import Reader, read_prompt
 from assay._settings import Settings
 from assay._text import shorten, suggestion, type_name
 from assay._transport import encode_fields, task_fields, task_id

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from assay._responses import Reading
+from assay._conversation import Reading
 from assay.grading._grader import Lane, Sees
 
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from assay._conversation import Prompt, Reading, Response, Turn
 from assay._errors import InvalidTaskError
-from assay._responses import Prompt, Reading, Response, Turn
 from assay._settings import Settings
 from assay._transport import encode_fields
 from assay.grading import Options

@@ -1,4 +1,7 @@
-"""The parts of a prompt and of a response. They never change, so a recipe's graders can share them."""
+"""The parts of a prompt and of a response. They never change, so a recipe's graders can share them.
+
+They stand apart from their reader, `assay._responses`, which a grader's process thus never has to load.
+"""
 
 import json
 from collections.abc import Mapping
@@ -8,9 +11,18 @@ from msgspec import Struct
 
 from assay import _json
 
+THINK = ("<think>", "</think>")
 Unfinished = Literal["thinking_cut_off", "thinking_missing"]
 _CALL_KEYS = {"name", "tool_name", "arguments", "parameters", "id", "call_id", "tool_call_id", "type", "index"}
 _NOT_A_CALL = "a call is an object with `name` and `arguments`"
+
+
+class Reading(Struct, frozen=True):
+    """The options that say how a task's responses are read."""
+
+    thinking: Literal["auto", "required", "none"] = "auto"
+    thinking_tags: tuple[str, str] = THINK
+    family: str = "auto"
 
 
 class Image:
