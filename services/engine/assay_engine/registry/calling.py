@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Awaitable
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -61,7 +60,7 @@ def graded(grade: Any, version: str) -> Outcome:
     """The outcome for what a grader returned."""
     if not isinstance(grade, Grade):
         raise OutageError(f"The grader must return a Grade, not {type_name(grade)}.")
-    grade = replace(grade)  # checks it again, since it may have been changed
+    Grade.__post_init__(grade)  # checks it again, since it may have been changed
     return Outcome(
         "graded",
         grade.feedback,
