@@ -25,6 +25,14 @@ class Reading(Struct, frozen=True):
     family: str = "auto"
 
 
+def thinking_tags(options: Any) -> tuple[str, str]:
+    """The tags that a task's options name, else the default ones."""
+    tags = options.get("thinking_tags") if isinstance(options, Mapping) else None
+    if isinstance(tags, list | tuple) and len(tags) == 2:  # the engine refuses any other value
+        return str(tags[0]), str(tags[1])
+    return THINK
+
+
 class Image:
     """A picture in a message. `url` is as it was sent: a `data:` address, or another that is never fetched.
 

@@ -135,14 +135,11 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
                 raise AssayError(f"Wrong setting in {source}: `{key}` must be an object, or one in JSON.") from None
         elif key.endswith("api_key") and isinstance(value, str):
             values[key] = value.strip() or value  # a key read from a file often ends in a newline
-    if isinstance(models := values.get("models"), Mapping):  # one by one, since msgspec would not name the key
-        values["models"] = {
-            name: _converted(model, ModelSettings, f"{source}, model {name!r}") for name, model in models.items()
-        }
-    if isinstance(families := values.get("families"), Mapping):
-        values["families"] = {
-            name: _converted(family, Family, f"{source}, family {name!r}") for name, family in families.items()
-        }
+    for key, kind, noun in (("models", ModelSettings, "model"), ("families", Family, "family")):
+        if isinstance(entries := values.get(key), Mapping):  # one by one, since msgspec would not name the key
+            values[key] = {
+                name: _converted(entry, kind, f"{source}, {noun} {name!r}") for name, entry in entries.items()
+            }
     settings = _converted(values, Settings, source)
     return {key: getattr(settings, key) for key in values}
 

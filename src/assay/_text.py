@@ -13,12 +13,16 @@ def shorten(text: str, limit: int = 200) -> str:
 
 def suggestion(wrong: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, to follow the complaint about an unknown name."""
+    names = sorted(known)
+    return did_you_mean(wrong, names) or f" Known: {', '.join(names)}."
+
+
+def did_you_mean(wrong: str, known: Iterable[str]) -> str:
+    """A question, with its leading space, that offers the nearest name. It is empty if none is near."""
     from difflib import get_close_matches  # only mistakes pay for the import
 
-    names = sorted(known)
-    if close := get_close_matches(wrong[:100].lower(), names, n=1, cutoff=0.75):
-        return f" Did you mean {close[0]!r}?"
-    return f" Known: {', '.join(names)}."
+    close = get_close_matches(wrong[:100].lower(), known, n=1, cutoff=0.75)
+    return f" Did you mean {close[0]!r}?" if close else ""
 
 
 def type_name(value: Any) -> str:

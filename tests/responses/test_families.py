@@ -20,7 +20,7 @@ from assay.grading.marks import defused, final_text
 CASES = Path(__file__).parent / "cases"
 EXCHANGES = yaml.safe_load((CASES / "families.yaml").read_text())
 TEXTS = yaml.safe_load((CASES / "texts.yaml").read_text())
-MARKS = sorted(set(table_of(()).all_marks()))
+MARKS = sorted(set(table_of({}).all_marks()))
 CALL = '<tool_call>{"name": "f"}</tool_call>'
 OWN_FAMILY = {
     "thinking": [["<plan>", "</plan>"]],

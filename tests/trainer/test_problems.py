@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from contextlib import closing
 
 import pyarrow
 import pyarrow.csv
@@ -10,7 +9,6 @@ import pyarrow.parquet
 import pytest
 
 from assay import AssayError, Client
-from assay._settings import Settings
 from assay_trainer.config import Source
 from assay_trainer.problems import MAX_COLUMN_BYTES, Problem, read_problems
 from assay_trainer.rewards import Rewards
@@ -110,7 +108,8 @@ def test_a_part_that_the_prompt_repeats_is_no_loss(read):
 
 def test_a_grader_may_be_in_capitals_unless_one_has_that_name(read):
     problems = read(TASK | {"grader": "MATH"}, TASK | {"grader": "Text"}, TASK | {"grader": "Unknown"})
-    with closing(Rewards(None, Settings(workers=1, recipes={"Text": {"grader": "math"}}))) as rewards:
+    with Client(workers=1, config={"recipes": {"Text": {"grader": "math"}}}) as client:
+        rewards = Rewards(client)
         rewards.respell(problems)
     assert [problem.grader for problem in problems] == ["math", "Text", "Unknown"]
 

@@ -3,10 +3,10 @@
 import os
 import sys
 from collections.abc import Mapping
-from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
+from assay._client import Client
 from assay._errors import AssayError, missing_extra
 from assay._settings import load_settings
 from assay_trainer.config import RunConfig, Source, load_config
@@ -31,8 +31,8 @@ def train(run_file: str, *, url: str | None, output: str | None, resume: bool, s
         raise AssayError("Some prompts are text and some are chat messages. Set `chat: true` to make them all chat.")
     is_main = os.environ.get("RANK", "0") == "0"
 
-    own_settings = load_settings(settings)
-    with closing(Rewards(url or own_settings.url, own_settings)) as rewards:
+    with Client(url or load_settings(settings).url, config=settings) as client:
+        rewards = Rewards(client)
         for problems in everything:
             rewards.respell(problems)
             if is_main:

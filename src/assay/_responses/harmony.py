@@ -43,6 +43,10 @@ class _Message(NamedTuple):
     is_from_tool: bool
 
 
+_OPEN_THINKING = _Message(0, 0, "analysis", None, is_from_tool=False)
+"""A first message whose header is not in the text."""
+
+
 def harmony_turns(text: str, dialect: Dialect) -> list[Draft] | None:
     """The turns of a text in this format; None if it is in another."""
     family = dialect.family
@@ -54,8 +58,8 @@ def harmony_turns(text: str, dialect: Dialect) -> list[Draft] | None:
         if not family or dialect.opened not in family.thinking:
             return None
         has_tokens = "<|message|>" in text
-        first = [_Message(0, 0, "analysis", None, False)]
-        return _turns(text, first + list(_headers(text) if has_tokens else _stripped_headers(text, 0)), dialect)
+        headers = _headers(text) if has_tokens else _stripped_headers(text, 0)
+        return _turns(text, [_OPEN_THINKING, *headers], dialect)
     if _START.match(text):
         return _turns(text, list(_headers(text)), dialect)
     if not _STRIPPED_START.match(text):
@@ -70,15 +74,13 @@ def harmony_turns(text: str, dialect: Dialect) -> list[Draft] | None:
 
 
 def _headers(text: str) -> Iterator[_Message]:
-    previous_end = 0
-    for header in _HEADER.finditer(text):
-        is_first = not previous_end and _START.match(text)
+    for position, header in enumerate(_HEADER.finditer(text)):
+        is_first = position == 0 and _START.match(text)
         start = 0 if is_first else header.start()  # the prompt holds the first header's beginning
         fields = text[start : header.end()]
         channels = _CHANNEL.findall(fields)
         recipient = _RECIPIENT.search(fields)
         is_from_tool = bool(_AUTHOR.match(fields))
-        previous_end = header.end()
         yield _Message(start, header.end(), channels[-1] if channels else "", recipient and recipient[1], is_from_tool)
 
 
@@ -191,7 +193,7 @@ class _Builder:
 
     def finish(self, *, was_cut_in_header: bool) -> list[Draft]:
         if was_cut_in_header:
-            self.add(_Message(0, 0, "analysis", None, False), len(self._text))
+            self.add(_OPEN_THINKING, len(self._text))
         self._end_turn()
         if len(self._drafts) == 1:
             self._drafts[0].place = None

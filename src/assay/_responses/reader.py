@@ -49,7 +49,7 @@ class Reader:
     """Reads responses, by the model families that we know and the operator's own."""
 
     def __init__(self, families: Mapping[str, Family]) -> None:
-        self._table = table_of(tuple(families.items()))
+        self._table = table_of(families)
 
     def read(self, sent: Any, prompt: Prompt, reading: Reading) -> Response:
         """Read a response in any of its forms, in time linear in its length. Raises InvalidTaskError."""

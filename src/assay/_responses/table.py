@@ -196,9 +196,13 @@ class Table:
         return opening if opening >= 0 and self._trailing.fullmatch(text, opening, end) else -1
 
 
-@lru_cache(maxsize=16)
-def table_of(own: tuple[tuple[str, Family], ...]) -> Table:
+def table_of(own: Mapping[str, Family]) -> Table:
     """The known families with an operator's own, which win where two use one mark."""
+    return _cached_table(tuple(own.items()))
+
+
+@lru_cache(maxsize=16)
+def _cached_table(own: tuple[tuple[str, Family], ...]) -> Table:
     replaced = dict(own)
     known = {name: family for name, family in FAMILIES.items() if name not in replaced}
     frameworks = [entry for name, entry in FRAMEWORKS.items() if name not in replaced]

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from assay._conversation import THINK
+
 _Tag = Annotated[str, Meta(min_length=1, max_length=100)]
 
 
@@ -21,7 +23,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     thinking_tags: Annotated[
         tuple[_Tag, _Tag],
         Meta(description="The opening and the closing tag."),
-    ] = ("<think>", "</think>")
+    ] = THINK
     family: Annotated[
         _Tag,
         Meta(description="The model family whose marks the responses use. `auto` tells it from the text."),

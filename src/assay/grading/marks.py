@@ -21,7 +21,7 @@ _TOKEN_IN_MARK = re.compile(r"<[^<>\s]++>|\[[^\[\]\s]++\]")
 
 def defused(text: str, settings: Settings) -> str:
     """A text with a space put into every control token, so that quoting it cannot end a model's turn."""
-    return _control_token(table_of(tuple(settings.families.items()))).sub(r"\g<0> ", text)
+    return _control_token(table_of(settings.families)).sub(r"\g<0> ", text)
 
 
 def final_text(text: str, settings: Settings) -> str:

@@ -10,7 +10,6 @@ from assay import _json
 from assay._errors import InvalidTaskError
 from assay._transport import Unreadable
 from assay._verl_rows import reference_for
-from assay.grading import Options
 from assay.integrations._images import is_media, with_media_encoded, without_media
 from assay.integrations._needs import Needs
 
@@ -131,14 +130,6 @@ def json_fields(row: Any) -> dict[str, Any]:
 @lru_cache(256)
 def _warn_left_out(name: str) -> None:
     _log.warning("The field %r cannot be written as JSON, so it is left out of the metadata that graders get.", name)
-
-
-def thinking_tags(options: Any) -> tuple[str, str]:
-    """The tags that a task's options name, else the default ones."""
-    tags = options.get("thinking_tags") if isinstance(options, Mapping) else None
-    if isinstance(tags, list | tuple) and len(tags) == 2:  # the engine refuses any other value
-        return str(tags[0]), str(tags[1])
-    return Options().thinking_tags
 
 
 def plain(value: Any) -> Any:

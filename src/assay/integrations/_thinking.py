@@ -13,13 +13,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from assay._conversation import Reading
+from assay._conversation import THINK, Reading, thinking_tags
 from assay._errors import InvalidTaskError
 from assay._family_settings import Family
 from assay._responses.dialect import dialect_of
 from assay._responses.table import table_of
 from assay.integrations._needs import Needs
-from assay.integrations._tasks import thinking_tags
 
 RESPONSES_WEIGHED = 32
 EVIDENCE_NEEDED = 4
@@ -54,7 +53,7 @@ class OpenedThinking:
     """Tells whether the template opened a thinking: from a templated prompt or, lacking one, from the responses."""
 
     def __init__(self, families: Mapping[str, Family]) -> None:
-        self._table = table_of(tuple(families.items()))
+        self._table = table_of(families)
         self._latest: dict[str, deque[Marks | None]] = {}
         self._inferred: dict[str, Marks] = {}
         self._lock = threading.Lock()
@@ -79,7 +78,7 @@ class OpenedThinking:
 
     def _candidates(self, options: Any) -> list[Marks]:
         tags = thinking_tags(options)
-        if tags != Reading().thinking_tags:
+        if tags != THINK:
             return [Marks(*tags)]
         return [Marks(*pair) for _, pair in self._table.thinking.values()]
 

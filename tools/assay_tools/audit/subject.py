@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from assay import _json
 from assay._contract import Result
+from assay._conversation import thinking_tags
 from assay._errors import InvalidTaskError, OutageError
 from assay._files.names import field_of
 from assay._responses import prompt_text, response_text
 from assay._transport import encode_fields
-from assay.grading import Options
 from assay.grading.audit import Audit
 from assay.grading.references import converted
 from assay_tools.audit.findings import Asking
@@ -86,8 +86,7 @@ class Subject:
         forms = list(_WHOLE_RESPONSE_FORMS)
         if bare_answer and self.has_short_answer:
             forms = [Form(*form) for form in self.audit.forms]
-        tags = self._options.get("thinking_tags")
-        opening, closing = tags if isinstance(tags, list) and len(tags) == 2 else Options().thinking_tags
+        opening, closing = thinking_tags(self._options)
         thinking = f"{opening}{_THOUGHT}{closing}\n"
         return forms + [Form(thinking + form.before, form.after) for form in forms]
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import sys
-from difflib import get_close_matches
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from transformers import AutoTokenizer, TrainerCallback
 from trl import GRPOConfig
 
 from assay._errors import AssayError
-from assay._text import shorten
+from assay._text import did_you_mean, shorten
 from assay_trainer.batches import Batches
 from assay_trainer.grpo.trainer import AssayTrainer
 from assay_trainer.problems import Problem
@@ -94,8 +93,7 @@ def _built(kind: Any, section: str, values: dict[str, Any]) -> Any:
     """Make a library's dataclass of settings from a section of the run's file."""
     known = [field.name for field in dataclasses.fields(kind)]
     for key in values.keys() - set(known):
-        close = get_close_matches(key.lower(), known, n=1, cutoff=0.75)  # there are too many to list
-        hint = f" Did you mean {close[0]!r}?" if close else ""
+        hint = did_you_mean(key, known)  # there are too many to list
         raise AssayError(f"`{section}.{key}` is not a setting of {kind.__name__}.{hint}")
     try:
         return kind(**values)

@@ -10,7 +10,7 @@ from assay._loop import BackgroundLoop
 from assay._settings import Settings
 from assay.grading import Grader
 from assay_engine.registry.calling import awaited_grade, failed_grading, failed_preparing, graded, prepared
-from assay_engine.registry.loading import GraderClass, load_for_grading
+from assay_engine.registry.loading import GraderClass, load
 from assay_engine.work import STOPPED, GraderEntry, Item, Outcome, Problem, Receiver
 
 _LOOK_EVERY_S = 0.1
@@ -116,7 +116,7 @@ class ModelLane:
 
     def _load(self, entry: GraderEntry) -> GraderClass:
         if entry.name not in self._classes:
-            self._classes[entry.name] = load_for_grading(entry.name, entry.target)
+            self._classes[entry.name] = load(entry.name, entry.target, for_grading=True)
         return self._classes[entry.name]
 
     async def _watch(self) -> None:

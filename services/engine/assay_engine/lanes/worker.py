@@ -20,7 +20,7 @@ from assay_engine.lanes import protocol
 from assay_engine.lanes.machine import die_with
 from assay_engine.lanes.protocol import FRAME_HEADER, PHASE, POSITION, STOP_AT, Chunk, Phase, Reply
 from assay_engine.registry.calling import failed_grading, failed_preparing, graded, is_unfinished, prepared
-from assay_engine.registry.loading import GraderClass, load_for_grading
+from assay_engine.registry.loading import GraderClass, load
 from assay_engine.work import GraderEntry, Outcome, Problem, View
 
 if TYPE_CHECKING:
@@ -169,7 +169,7 @@ class Worker:
 
     def _load(self, entry: GraderEntry) -> GraderClass:
         if entry.name not in self._classes:
-            grader_class = load_for_grading(entry.name, entry.target)
+            grader_class = load(entry.name, entry.target, for_grading=True)
             if entry.equipment not in self._equipment:
                 self._equipment[entry.equipment] = pkgutil.resolve_name(str(entry.equipment))(self._settings)
             self._classes[entry.name] = grader_class

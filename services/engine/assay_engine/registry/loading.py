@@ -33,22 +33,18 @@ def plugin_target(name: str, given: str) -> str:
     raise AssayError(f"The plug-in {name!r} must be given as module:function or file.py:function, not {given!r}.")
 
 
-def load(name: str, target: str) -> GraderClass:
-    """Import a grader: a module's one subclass of Grader, a class, or a function. Raises OutageError."""
+def load(name: str, target: str, *, for_grading: bool = False) -> GraderClass:
+    """Import a grader: a module's one subclass of Grader, a class, or a function. Raises OutageError.
+
+    `for_grading` also imports the modules that it has left until it is used.
+    """
     try:
         found = _imported(target) if ":" in target else _only_grader_in(import_module(target))
-        return found if _is_grader(found) else function_grader(name, found, named_by_file=os.path.isabs(target))
+        grader = found if _is_grader(found) else function_grader(name, found, named_by_file=os.path.isabs(target))
+        if for_grading:
+            for module in grader.preload:
+                import_module(module)
     except (Exception, SystemExit) as error:  # a plug-in's import can raise anything
-        raise OutageError(f"The grader {name!r} cannot be loaded{crash_report(error, target)}") from error
-
-
-def load_for_grading(name: str, target: str) -> GraderClass:
-    """Import a grader with all that it has left until it is used. Raises OutageError."""
-    grader = load(name, target)
-    try:
-        for module in grader.preload:
-            import_module(module)
-    except Exception as error:
         raise OutageError(f"The grader {name!r} cannot be loaded{crash_report(error, target)}") from error
     return grader
 
